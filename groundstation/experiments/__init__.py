@@ -1,0 +1,1 @@
+"""Closed-loop episodes and data sets made in the simulator."""

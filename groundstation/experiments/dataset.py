@@ -1,0 +1,71 @@
+"""Renders training trajectories."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageFilter
+
+from groundstation.experiments.workers import in_parallel
+from groundstation.sim.camera import Camera
+from groundstation.sim.episodes import find_route
+from groundstation.sim.scenery import Town
+from groundstation.sim.town import Split, make_town
+from planner.interface import Lens, Pixels, Pose, yaw_rotation
+from planner.training.trajectories import is_written, write_trajectory
+
+FRAMES = 14
+_ROUTES_PER_TOWN = 8
+_RENDER_PX, _STORED_PX = 448, 224
+_FOLDERS = {Split.TRAIN: "train", Split.VALIDATION: "val"}
+
+
+def plan_towns(training_towns: int) -> list[tuple[Split, int]]:
+    counts = {Split.TRAIN: training_towns, Split.VALIDATION: math.ceil(training_towns / 30)}
+    return [(split, number) for split, count in counts.items() for number in range(count)]
+
+
+def render_towns(folder: Path, towns: list[tuple[Split, int]], workers: int | None = None) -> Iterator[None]:
+    """Yields after each town. Towns already in the folder are kept."""
+    return in_parallel(partial(_render_town, folder), towns, workers)
+
+
+def _render_town(folder: Path, which: tuple[Split, int]) -> None:
+    split, number = which
+    folders = [
+        folder / _FOLDERS[split] / f"traj_{number * _ROUTES_PER_TOWN + route:06d}" for route in range(_ROUTES_PER_TOWN)
+    ]
+    if all(map(is_written, folders)):
+        return
+    town = make_town(split, number)
+    rng = np.random.default_rng([*town.seed, 2])
+    with Camera(town, (_RENDER_PX, _RENDER_PX), Lens(math.pi / 2)) as camera:
+        for route, destination in enumerate(folders):
+            poses = _wander(town, rng, below_roofs=route % 2 == 0)
+            images = [_as_another_camera(camera.capture(pose, rng.random()), rng) for pose in poses]
+            write_trajectory(destination, images, poses)
+
+
+def _wander(town: Town, rng: np.random.Generator, below_roofs: bool) -> list[Pose]:
+    """Views scattered along a clear line, so that any two of them, in order, make a plausible move."""
+    start, end = (pose.position for pose in find_route(town, rng, (60.0, 95.0), below_roofs))
+    course = math.atan2(*(end - start)[1::-1])
+    progress = np.cumsum(rng.uniform(0, 1, FRAMES))
+    poses: list[Pose] = []
+    while len(poses) < FRAMES:
+        on_line = start + (end - start) * progress[len(poses)] / progress[-1]
+        position = on_line + yaw_rotation(course) @ rng.normal(0, [0, 2.5, 1.8])
+        glance = rng.uniform(-1.0, 1.0) if rng.random() < 0.35 else rng.normal(0, 0.15)
+        if position[2] < -3 and town.obstacle_distance_m(position) > 1.5:
+            poses.append(Pose.at(position, course + glance, *rng.normal(0, 0.01, 2)))
+    return poses
+
+
+def _as_another_camera(frame: Pixels, rng: np.random.Generator) -> Image.Image:
+    """Exposure, white balance and focus differ between a goal photo and the live view."""
+    image = Image.fromarray(frame).resize((_STORED_PX, _STORED_PX), Image.Resampling.BICUBIC)
+    gains = np.exp(rng.normal(0, 0.06) + rng.normal(0, 0.02, 3))
+    curves = np.clip(np.arange(256) * gains[:, None], 0, 255).round().astype(int)
+    return image.point(curves.ravel().tolist()).filter(ImageFilter.GaussianBlur(rng.uniform(0, 0.4)))

@@ -1,0 +1,25 @@
+"""Spreads independent jobs over the cores."""
+
+import multiprocessing
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from typing import TypeVar
+
+_Job = TypeVar("_Job")
+_Result = TypeVar("_Result")
+# Each worker holds an OpenGL context and perhaps a model: about 1 GB.
+_MAX_DEFAULT_WORKERS = 8
+
+
+def in_parallel(work: Callable[[_Job], _Result], jobs: Iterable[_Job], workers: int | None) -> Iterator[_Result]:
+    count = workers or min(os.cpu_count() or 1, _MAX_DEFAULT_WORKERS)
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), initializer=_use_one_core)
+    try:
+        yield from pool.map(work, jobs)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _use_one_core() -> None:
+    os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", LP_NUM_THREADS="0", OPENCV_FOR_THREADS_NUM="1")

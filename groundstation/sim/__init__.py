@@ -1,0 +1,1 @@
+"""Seeded towns, a quadrotor, its camera, and a PX4 stand-in."""

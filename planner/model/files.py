@@ -1,0 +1,125 @@
+"""Models on disk: our own safetensors files, and the authors' checkpoint."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import torch
+from pydantic import ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor, nn
+
+from planner.errors import InputError
+from planner.model import authors
+from planner.model.config import ModelConfig
+from planner.model.encoder import Encoder, fetch_backbone
+from planner.model.world import WorldModel
+
+FORMAT_VERSION = "1"
+MAX_FILE_BYTES = 8 * 2**30
+
+
+@dataclass(frozen=True)
+class Model:
+    encoder: Encoder
+    world: WorldModel
+    sha256: str = ""
+    """Of the file that it came from."""
+
+    @property
+    def config(self) -> ModelConfig:
+        return self.world.config
+
+    @property
+    def device(self) -> torch.device:
+        return self.world.fuser.output_queries.device
+
+    def to(self, device: torch.device) -> Self:
+        self.encoder.to(device)
+        self.world.to(device)
+        return self
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def save_model(model: Model, path: Path) -> None:
+    weights = _stored_parts(model.world, model.encoder.reduction).state_dict()
+    metadata = {"groundstation_model": FORMAT_VERSION, "config": model.config.model_dump_json()}
+    partial = path.with_suffix(".partial")
+    save_file({key: value.cpu().contiguous() for key, value in weights.items()}, partial, metadata)
+    partial.replace(path)
+
+
+def load_model(path: Path, encoder_heads: int = authors.ENCODER_HEADS) -> Model:
+    """`path` is a model file, or a folder that holds the authors' checkpoint.
+
+    That checkpoint does not record how many heads its encoder has, hence `encoder_heads`.
+    """
+    if path.is_dir():
+        path = next(path.rglob(authors.FILE_NAME), path / authors.FILE_NAME)
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"it is larger than {MAX_FILE_BYTES >> 30} GB")
+        with path.open("rb") as stream:
+            sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
+        ours = path.suffix.lower() == ".safetensors"
+        config, weights = _read_ours(path) if ours else authors.read_checkpoint(path)
+        stored_encoder = authors.take_encoder(weights)
+        # Sized without memory first, so that a false config cannot exhaust it.
+        with torch.device("meta"):
+            _check_weights(WorldModel(config), {k: v for k, v in weights.items() if not k.startswith("reduction.")})
+        if stored_encoder:
+            backbone = authors.build_backbone(stored_encoder, encoder_heads)
+            _load_weights(backbone, stored_encoder)
+        else:
+            backbone = fetch_backbone(config.encoder)
+        model = Model(Encoder(config, backbone), WorldModel(config).eval().requires_grad_(False), sha256)
+        _load_weights(_stored_parts(model.world, model.encoder.reduction), weights)
+    except OSError as error:
+        raise InputError(f"The model {path} cannot be opened: {error.strerror}.") from error
+    except ValidationError as error:
+        problem = error.errors()[0]
+        setting = ".".join(map(str, problem["loc"]))
+        raise InputError(f"The model {path} has an impossible setting: {setting} {problem['msg']}.") from error
+    except InputError as error:
+        raise InputError(f"The model {path} cannot be used: {error}") from error
+    return model
+
+
+def _stored_parts(world: WorldModel, reduction: nn.Module) -> nn.Module:
+    return nn.ModuleDict({**dict(world.named_children()), "reduction": reduction})
+
+
+def _read_ours(path: Path) -> tuple[ModelConfig, dict[str, Tensor]]:
+    try:
+        with safe_open(path, "pt") as file:
+            metadata, weights = file.metadata() or {}, {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+    except SafetensorError as error:
+        raise InputError(f"it is damaged or cut short ({error}).") from error
+    if "groundstation_model" not in metadata:
+        raise InputError("it holds tensors, but is not a Groundstation model.")
+    if metadata["groundstation_model"] != FORMAT_VERSION:
+        raise InputError(f"it has format {metadata['groundstation_model']}; update Groundstation to read it.")
+    return ModelConfig.model_validate_json(metadata.get("config", "")), weights
+
+
+def _check_weights(module: nn.Module, weights: Mapping[str, Tensor]) -> None:
+    expected = module.state_dict()
+    for problem, keys in [("lacks", expected.keys() - weights.keys()), ("has unknown", weights.keys() - expected.keys())]:
+        if keys:
+            raise InputError(f"it {problem} weights: {', '.join(sorted(keys)[:3])} ({len(keys)} in all).")
+    for key, tensor in weights.items():
+        if tensor.shape != expected[key].shape:
+            raise InputError(f"{key} has shape {list(tensor.shape)} instead of {list(expected[key].shape)}.")
+        if not tensor.isfinite().all():
+            raise InputError(f"{key} holds values that are not finite.")
+
+
+def _load_weights(module: nn.Module, weights: Mapping[str, Tensor]) -> None:
+    _check_weights(module, weights)
+    module.load_state_dict(weights)

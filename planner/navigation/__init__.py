@@ -1,0 +1,1 @@
+"""Navigators: from a photo and a live view to a plan."""
