@@ -14,12 +14,10 @@ _MAX_DEFAULT_WORKERS = 8
 
 def in_parallel(work: Callable[[_Job], _Result], jobs: Iterable[_Job], workers: int | None) -> Iterator[_Result]:
     count = workers or min(os.cpu_count() or 1, _MAX_DEFAULT_WORKERS)
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), initializer=_use_one_core)
+    # Inherited by the workers, which take one core each. LP is Mesa's software renderer.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1", LP_NUM_THREADS="0")
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"))
     try:
         yield from pool.map(work, jobs)
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _use_one_core() -> None:
-    os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", LP_NUM_THREADS="0", OPENCV_FOR_THREADS_NUM="1")

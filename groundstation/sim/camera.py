@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from groundstation.sim import mesh, textures
 from groundstation.sim.scenery import GROUND_HALF_WIDTH_M, Finish, Town
+from groundstation.sim.settings import CAMERA_FOV_DEG
 from planner.interface import Array, Lens, Pixels, Pose
 
 FRAME_SIZE = (640, 480)
-LENS = Lens(2 * math.atan(4 / 3))
-"""The simulated aircraft's lens: 90 degrees across the central square, which is what the model sees."""
+LENS = Lens(math.radians(CAMERA_FOV_DEG))
 
 _NEAR_M, _FAR_M = 0.3, 4000.0
 _SHADOW_PX = 2048
@@ -28,7 +28,9 @@ _UP_FROM_DOWN = np.diag([1.0, 1.0, -1.0])
 @cache
 def _context() -> moderngl.Context:
     # EGL needs no display. Other systems have a windowless context of their own.
-    settings: dict[str, Any] = {"backend": "egl"} if sys.platform == "linux" else {}
+    settings: dict[str, Any] = (
+        {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"} if sys.platform == "linux" else {}
+    )
     return moderngl.create_context(330, standalone=True, **settings)
 
 
@@ -73,7 +75,10 @@ class Camera:
         self._textured = [
             (self._vertex_array("POSTERS", posters), self._texture(textures.paint_posters(town), wraps=False)),
             (self._vertex_array("GROUND", _ground()), self._texture(textures.paint_ground(town), wraps=False)),
-            (self._own(gl.vertex_array(_program("sky", "SKY"), [])), self._texture(textures.paint_sky(town), wraps=True)),
+            (
+                self._own(gl.vertex_array(_program("sky", "SKY"), [])),
+                self._texture(textures.paint_sky(town), wraps=True),
+            ),
         ]
         self._textured[-1][0].vertices = 3
 

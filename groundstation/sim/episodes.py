@@ -32,11 +32,16 @@ class Episode:
             return camera.capture(self.goal, cloud_drift=0.37)
 
 
-def make_episode(split: Split, number: int, distance_m: tuple[float, float] = STANDARD_DISTANCE_M) -> Episode:
+def make_episode(
+    split: Split, number: int, distance_m: tuple[float, float] = STANDARD_DISTANCE_M, room_to_land: bool = False
+) -> Episode:
     """Each episode has a town of its own. Even numbers have their goal below a nearby roof."""
     town = make_town(split, number)
     rng = np.random.default_rng([*town.seed, 1])
-    return Episode(town, *find_route(town, rng, distance_m, below_roofs=number % 2 == 0))
+    while True:
+        start, goal = find_route(town, rng, distance_m, below_roofs=number % 2 == 0)
+        if not room_to_land or town.line_clearance_m(goal.position, goal.position * [1, 1, 0]) >= CLEARANCE_M:
+            return Episode(town, start, goal)
 
 
 def find_route(

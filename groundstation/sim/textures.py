@@ -12,10 +12,28 @@ _GROUND_PX = 2048
 _PX_PER_M = _GROUND_PX / (2 * GROUND_HALF_WIDTH_M)
 _POSTERS_A_SIDE = 8
 _ASPHALT, _MARKING, _FIELD = (84, 86, 92), (226, 224, 214), (112, 138, 82)
-_WORDS = (
-    "CAFE HOTEL BANK MARKET CINEMA BOOKS RADIO BAKERY MUSEUM GARAGE PIZZA TOOLS FLORA METRO "
-    "JAZZ DEPOT SPORT PHOTO TAXI OPERA"
-).split()
+_WORDS = [
+    "CAFE",
+    "HOTEL",
+    "BANK",
+    "MARKET",
+    "CINEMA",
+    "BOOKS",
+    "RADIO",
+    "BAKERY",
+    "MUSEUM",
+    "GARAGE",
+    "PIZZA",
+    "TOOLS",
+    "FLORA",
+    "METRO",
+    "JAZZ",
+    "DEPOT",
+    "SPORT",
+    "PHOTO",
+    "TAXI",
+    "OPERA",
+]
 
 _Rgb = tuple[int, ...]
 
@@ -88,7 +106,9 @@ def _fill(ground: Pixels, area: Rect, colour: _Rgb, outline_px: int = cv2.FILLED
 
 def _paint_roads(ground: Pixels, town: Town) -> None:
     across_north, across_east = town.roads
-    built_up = Rect(across_north[0].centre_m, across_east[0].centre_m, across_north[-1].centre_m, across_east[-1].centre_m)
+    built_up = Rect(
+        across_north[0].centre_m, across_east[0].centre_m, across_north[-1].centre_m, across_east[-1].centre_m
+    )
     _fill(ground, built_up.inset(-6), _ASPHALT)
     for road, along in product(across_north, np.arange(built_up.west, built_up.east, 7.0).tolist()):
         _fill(ground, Rect.around(road.centre_m, along, 0, 3), _MARKING)
@@ -119,7 +139,9 @@ def _paint_surface(ground: Pixels, surface: Surface, area: Rect, rng: np.random.
             _fill(ground, Rect(area.south, east - 0.8, area.north, east + 0.8), (196, 180, 146))
         case Surface.PARKING:
             _fill(ground, area, near(98, 99, 104))
-            for north, east in product(np.arange(area.south + 4, area.north - 3, 12), np.arange(area.west + 1, area.east, 3)):
+            for north, east in product(
+                np.arange(area.south + 4, area.north - 3, 12), np.arange(area.west + 1, area.east, 3)
+            ):
                 _fill(ground, Rect.around(north, east, 5, 0), _MARKING)
         case Surface.POND:
             radii = [round(side / 2 * _PX_PER_M) for side in area.size[::-1]]

@@ -23,7 +23,9 @@ def read_checkpoint(path: Path) -> tuple[ModelConfig, dict[str, Tensor]]:
     """Its config, and its weights under our names."""
     checkpoint = _unpickle(path)
     try:
-        weights = {re.sub(r"^fuser\.(resid_head|hep)\.", "hep.", key): value for key, value in checkpoint["model"].items()}
+        weights = {
+            re.sub(r"^fuser\.(resid_head|hep)\.", "hep.", key): value for key, value in checkpoint["model"].items()
+        }
         stored = (checkpoint.get("config") or {}).get("model", {})
         heads = {"heads": stored.get("predictor_heads"), "fuser_heads": stored.get("token_fuser", {}).get("num_heads")}
         statistics = _action_statistics(path, checkpoint)

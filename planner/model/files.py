@@ -43,10 +43,6 @@ class Model:
         return self
 
 
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
 def save_model(model: Model, path: Path) -> None:
     weights = _stored_parts(model.world, model.encoder.reduction).state_dict()
     metadata = {"groundstation_model": FORMAT_VERSION, "config": model.config.model_dump_json()}
@@ -110,7 +106,10 @@ def _read_ours(path: Path) -> tuple[ModelConfig, dict[str, Tensor]]:
 
 def _check_weights(module: nn.Module, weights: Mapping[str, Tensor]) -> None:
     expected = module.state_dict()
-    for problem, keys in [("lacks", expected.keys() - weights.keys()), ("has unknown", weights.keys() - expected.keys())]:
+    for problem, keys in [
+        ("lacks", expected.keys() - weights.keys()),
+        ("has unknown", weights.keys() - expected.keys()),
+    ]:
         if keys:
             raise InputError(f"it {problem} weights: {', '.join(sorted(keys)[:3])} ({len(keys)} in all).")
     for key, tensor in weights.items():

@@ -19,8 +19,13 @@ class Attention(nn.MultiheadAttention):
         )
         batch = max(len(queries), len(source))
         query, key, value = (
-            F.linear(tokens, weight, offset).unflatten(-1, (self.num_heads, -1)).transpose(1, 2).expand(batch, -1, -1, -1)
-            for tokens, weight, offset in zip((queries, source, source), weights, self.in_proj_bias.chunk(3), strict=True)
+            F.linear(tokens, weight, offset)
+            .unflatten(-1, (self.num_heads, -1))
+            .transpose(1, 2)
+            .expand(batch, -1, -1, -1)
+            for tokens, weight, offset in zip(
+                (queries, source, source), weights, self.in_proj_bias.chunk(3), strict=True
+            )
         )
         if bias is not None:
             bias = bias.to(query.dtype).expand(batch, self.num_heads, -1, -1)

@@ -1,20 +1,14 @@
 """The world model: rolls observed states forward along moves, and scores the outcome against a goal."""
 
-from enum import StrEnum
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from planner.choices import Scorer
 from planner.model.config import ModelConfig
 from planner.model.hep import ErrorProjection, unexplained, unit_error
 from planner.model.latents import Compressor, DeltaDecoder, DeltaEncoder, Fuser
 from planner.model.predictor import Predictor
-
-
-class Scorer(StrEnum):
-    HEP = "hep"
-    COSINE = "cosine"
 
 
 class WorldModel(nn.Module):

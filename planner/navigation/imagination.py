@@ -8,11 +8,11 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
+from planner.choices import Scorer
 from planner.interface import Array, Pixels
 from planner.model.actions import moves_between
 from planner.model.encoder import central_square
 from planner.model.files import Model
-from planner.model.world import Scorer
 
 
 class Imagination:

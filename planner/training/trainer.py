@@ -9,8 +9,9 @@ import numpy as np
 import torch
 
 from planner.errors import InputError
+from planner.model.devices import best_device
 from planner.model.encoder import Encoder, Reduction, fetch_backbone
-from planner.model.files import Model, best_device, save_model
+from planner.model.files import Model, save_model
 from planner.model.world import WorldModel
 from planner.training import losses
 from planner.training.clips import Clips, Progress, open_images
@@ -51,7 +52,9 @@ def train(recipe: Recipe, data: Path, run: Path, progress: Progress) -> tuple[Pa
 
 def _claim_folder(run: Path, recipe: Recipe, splits: dict[str, list[Trajectory]]) -> None:
     """Cached features and checkpoints are valid only for the recipe and data that made them."""
-    data = {name: [len(split), float(sum(np.abs(each.poses).sum() for each in split))] for name, split in splits.items()}
+    data = {
+        name: [len(split), float(sum(np.abs(each.poses).sum() for each in split))] for name, split in splits.items()
+    }
     description = json.dumps({"recipe": recipe.model_dump(), "data": data}, indent=1)
     file = run / "run.json"
     if file.exists() and file.read_text() != description:

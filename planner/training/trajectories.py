@@ -14,7 +14,13 @@ from planner.interface import Array, Pose
 
 _POSES_FILE = "traj_data.pkl"
 _ARRAY_PARTS = {"_reconstruct", "ndarray", "dtype", "scalar", "_frombuffer"}
-_ARRAY_MODULES = {"numpy", "numpy.core.multiarray", "numpy._core.multiarray", "numpy.core.numeric", "numpy._core.numeric"}
+_ARRAY_MODULES = {
+    "numpy",
+    "numpy.core.multiarray",
+    "numpy._core.multiarray",
+    "numpy.core.numeric",
+    "numpy._core.numeric",
+}
 
 
 @dataclass(frozen=True)

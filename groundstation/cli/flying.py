@@ -1,0 +1,96 @@
+"""`demo`, `fly` and `open`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from groundstation.cli.output import FELL_SHORT, JsonFlag, console, refusing_bad_input, show
+from planner.errors import InputError
+
+if TYPE_CHECKING:
+    from groundstation.session import Session
+
+DEMO_SEED = 0
+_DEMO_DISTANCE_M = 57.0
+_Log = Annotated[Path | None, typer.Option(help="The MCAP log to write.", show_default="in your data folder")]
+_Sim = Annotated[bool, typer.Option("--sim", help="Fly a simulated aircraft instead of the mission's own.")]
+
+
+def demo(
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the town and the goal.")] = DEMO_SEED,
+    log: _Log = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Fly to a photo in a simulated town: in the window, or in the terminal without a display or with --json."""
+    with refusing_bad_input(as_json), _demo_session(seed, log) as session:
+        if _has_display() and not as_json:
+            _open_window(session, start=True)
+        else:
+            _fly_in_terminal(session, as_json)
+
+
+def fly(mission: Path, sim: _Sim = False, log: _Log = None, as_json: JsonFlag = False) -> None:
+    """Fly a mission from the terminal. Ctrl-C aborts."""
+    with refusing_bad_input(as_json), _mission_session(mission, sim, log, needs_terminal=True) as session:
+        _fly_in_terminal(session, as_json)
+
+
+def open_window(mission: Annotated[Path | None, typer.Argument()] = None, sim: _Sim = False, log: _Log = None) -> None:
+    """Open the window on a mission, or on the simulated demo."""
+    with refusing_bad_input():
+        if not _has_display():
+            raise InputError("There is no display for the window. `fly` and `demo` work in the terminal.")
+        with _mission_session(mission, sim, log) if mission else _demo_session(DEMO_SEED, log) as session:
+            _open_window(session, start=False)
+
+
+def _has_display() -> bool:
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+
+
+def _demo_session(seed: int, log: Path | None) -> "Session":
+    from groundstation.session import Session
+    from groundstation.sim.episodes import make_episode
+    from groundstation.sim.missions import episode_mission
+    from groundstation.sim.town import Split
+
+    episode = make_episode(Split.TEST, seed, (_DEMO_DISTANCE_M, _DEMO_DISTANCE_M), room_to_land=True)
+    return Session(episode_mission(episode, Path("rendered")), episode.photograph_goal(), simulate=True, log=log)
+
+
+def _mission_session(path: Path, simulate: bool, log: Path | None, needs_terminal: bool = False) -> "Session":
+    from groundstation.mission.files import read_mission
+    from groundstation.mission.photos import read_photo
+    from groundstation.session import Session
+
+    mission = read_mission(path)
+    if needs_terminal and not (simulate or mission.vehicle.simulated or sys.stdin.isatty()):
+        raise InputError("A real aircraft is flown only from a terminal with a person at it. Add --sim to rehearse.")
+    photo = read_photo(mission.goals[0].photo)
+    for warning in photo.warnings:
+        console.print(warning, style="yellow")
+    return Session(mission, photo.pixels, simulate, log)
+
+
+def _open_window(session: "Session", start: bool) -> None:
+    from groundstation.ui.app import run_window
+
+    run_window(session.address, start)
+    console.print(f"The flight log is {session.log}")
+
+
+def _fly_in_terminal(session: "Session", as_json: bool) -> None:
+    import asyncio
+
+    from groundstation.cli.terminal import TerminalPilot
+
+    try:
+        result = asyncio.run(TerminalPilot(session).fly())
+    except asyncio.CancelledError as cancelled:
+        raise typer.Abort from cancelled
+    show(result, as_json)
+    if result["outcome"] != "arrived" or result.get("collided"):
+        raise typer.Exit(FELL_SHORT)

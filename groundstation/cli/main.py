@@ -1,0 +1,21 @@
+"""Commands import their heavy parts only when they run, so that --help answers at once."""
+
+import typer
+
+from groundstation.cli import check, flying, learning
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(flying.demo)
+app.command()(flying.fly)
+app.command("open")(flying.open_window)
+app.command()(check.check)
+app.command()(learning.dataset)
+app.command()(learning.train)
+app.add_typer(learning.evaluate, name="evaluate")
+
+
+@app.callback(invoke_without_command=True)
+def main(context: typer.Context) -> None:
+    """Fly a PX4 quadrotor to where a photo was taken. With no command, open the window."""
+    if context.invoked_subcommand is None:
+        flying.open_window()

@@ -1,0 +1,1 @@
+"""The process that alone commands the aircraft, records, and serves its clients."""

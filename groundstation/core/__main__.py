@@ -1,0 +1,29 @@
+import asyncio
+import secrets
+import signal
+import sys
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from groundstation.core.settings import CoreSettings
+from groundstation.core.station import Station
+from groundstation.link.client import Address
+from groundstation.link.processes import read_settings, spawn, stop
+from groundstation.link.server import Role
+from groundstation.logs.recorder import Recorder
+
+_WORKERS = {Role.VIDEO: "groundstation.video", Role.PLANNER: "groundstation.host"}
+
+
+async def main(settings: CoreSettings) -> None:
+    role_secrets = {Role.PILOT: settings.pilot.secret} | {role: secrets.token_urlsafe() for role in _WORKERS}
+    with closing(Recorder(Path(settings.briefing.log))) as recorder, ExitStack() as workers:
+        station = Station(settings, role_secrets, recorder)
+        async with station.server.listening(settings.pilot.port):
+            for role, module in _WORKERS.items():
+                workers.callback(stop, spawn(module, Address(port=settings.pilot.port, secret=role_secrets[role])))
+            await station.run()
+
+
+signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # So that the log is closed whole.
+asyncio.run(main(read_settings(CoreSettings)))

@@ -1,0 +1,1 @@
+"""Decides what the aircraft does. No I/O; time is an argument."""

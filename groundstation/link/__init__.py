@@ -1,0 +1,1 @@
+"""How the station's processes start and talk."""

@@ -1,0 +1,185 @@
+"""The one vocabulary of the live view and the log.
+
+Metres, seconds, radians, and the autopilot's local north-east-down frame. A time is `time.monotonic()` on
+the station's computer. None means unknown.
+"""
+
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from groundstation.mission.schema import Mission
+from planner.interface import Plan, Pose
+
+Vector = tuple[float, float, float]
+
+
+class Action(StrEnum):
+    START = "start"
+    ABORT = "abort"
+    LAND = "land"
+
+
+class Phase(StrEnum):
+    ON_GROUND = "on_ground"
+    ENGAGING = "engaging"
+    TAKING_OFF = "taking_off"
+    NAVIGATING = "navigating"
+    HOLDING = "holding"
+    LANDING = "landing"
+    RELEASED = "released"
+    """The station has stopped commanding: PX4 or the radio pilot is flying."""
+
+
+class Outcome(StrEnum):
+    ARRIVED = "arrived"
+    ABORTED = "aborted"
+    LOST = "lost"
+
+
+class Mode(StrEnum):
+    MANUAL = "manual"
+    ALTITUDE = "altitude"
+    POSITION = "position"
+    STABILIZED = "stabilized"
+    OFFBOARD = "offboard"
+    TAKEOFF = "takeoff"
+    HOLD = "hold"
+    MISSION = "mission"
+    RETURN = "return"
+    LAND = "land"
+    OTHER = "other"
+
+
+class Request(StrEnum):
+    """What the station may ask of PX4."""
+
+    OFFBOARD = "offboard"
+    ARM = "arm"
+    LAND = "land"
+
+
+class _Message(BaseModel):
+    model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64", ser_json_inf_nan="strings")
+
+
+class Briefing(_Message):
+    """The first message to every client."""
+
+    kind: Literal["briefing"] = "briefing"
+    mission: Mission
+    goal_jpeg: bytes
+    log: str
+    version: str
+
+
+class Telemetry(_Message):
+    kind: Literal["telemetry"] = "telemetry"
+    received_s: float
+    """When the position arrived."""
+    pose: Pose
+    velocity_m_s: Vector
+    armed: bool
+    mode: Mode
+    is_px4: bool
+    autopilot_id: int | None
+    position_trusted: bool | None
+    estimator_resets: int | None
+    battery_share: float | None
+
+
+class Setpoint(_Message):
+    kind: Literal["setpoint"] = "setpoint"
+    pose: Pose
+    velocity_m_s: Vector
+    acceleration_m_s2: Vector
+
+
+class RequestSent(_Message):
+    kind: Literal["request"] = "request"
+    request: Request
+
+
+class AutopilotText(_Message):
+    kind: Literal["autopilot_text"] = "autopilot_text"
+    text: str
+    is_warning: bool
+
+
+class VideoPacket(_Message):
+    """H.264 as the camera sent it, in Annex B form."""
+
+    kind: Literal["video_packet"] = "video_packet"
+    data: bytes
+
+
+class Frame(_Message):
+    kind: Literal["frame"] = "frame"
+    received_s: float
+    jpeg: bytes
+
+
+class PlannerReady(_Message):
+    kind: Literal["planner_ready"] = "planner_ready"
+    model_sha256: str
+    trained_in_simulator: bool
+
+
+class Failure(_Message):
+    """A part of the station cannot work, and why."""
+
+    kind: Literal["failure"] = "failure"
+    reason: str
+
+
+class PlanRequest(_Message):
+    kind: Literal["plan_request"] = "plan_request"
+    attempt: int
+    """Each Start begins a new attempt, with a new navigator."""
+    captured_s: float
+    odometry: Pose
+    jpeg: bytes
+
+
+class PlanReply(_Message):
+    kind: Literal["plan"] = "plan"
+    captured_s: float
+    plan: Plan
+    planning_s: float
+
+
+class Command(_Message):
+    kind: Literal["command"] = "command"
+    action: Action
+
+
+class Reply(_Message):
+    kind: Literal["reply"] = "reply"
+    action: Action
+    refusal: str | None
+
+
+class Status(_Message):
+    kind: Literal["status"] = "status"
+    phase: Phase
+    reason: str
+    outcome: Outcome | None
+    problems: tuple[str, ...]
+    actions: tuple[Action, ...]
+    """Those that would be accepted now."""
+    takeoff: Pose | None
+    path: tuple[Pose, ...]
+    flown_m: float
+
+
+Message = (
+    Briefing | Telemetry | Setpoint | RequestSent | AutopilotText | VideoPacket | Frame
+    | PlannerReady | Failure | PlanRequest | PlanReply | Command | Reply | Status
+)  # fmt: skip
+
+_ANY_MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="kind")])
+
+
+def decode(text: str | bytes) -> Message:
+    return _ANY_MESSAGE.validate_json(text)

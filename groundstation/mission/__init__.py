@@ -1,0 +1,1 @@
+"""Mission files and goal photos: reading and checking."""

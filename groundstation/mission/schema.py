@@ -1,0 +1,96 @@
+"""What a mission file may say. Heights are above the takeoff point."""
+
+import math
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from planner.choices import Profile
+from planner.interface import Lens
+
+FENCE_HEIGHT_MARGIN_M = 1.0
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Goal(Section):
+    photo: Path
+
+
+class Flying(Section):
+    takeoff_height_m: float = Field(10.0, ge=2, le=120)
+    speed_m_s: float = Field(2.0, ge=0.5, le=5)
+    time_limit_s: float = Field(300.0, ge=5, le=3600)
+    distance_limit_m: float = Field(300.0, ge=1, le=5000)
+
+
+class Fence(Section):
+    """An upright cylinder round the takeoff point."""
+
+    radius_m: float = Field(100.0, ge=10, le=2000)
+    floor_m: float = Field(3.0, ge=1)
+    ceiling_m: float = Field(50.0, le=150)
+
+
+class Vehicle(Section):
+    url: str = Field("udpin://0.0.0.0:14550", pattern=r"^(udpin|udpout|tcpin|tcpout|serial)://\S+$")
+    simulated: bool = False
+
+
+class Camera(Section):
+    url: str = Field("rtp://0.0.0.0:5600", pattern=r"^rtp://[\d.]+:\d{1,5}$")
+    horizontal_fov_deg: float = Field(90.0, ge=20, le=150)
+    delay_s: float = Field(0.2, ge=0, le=1)
+
+    @property
+    def lens(self) -> Lens:
+        return Lens(math.radians(self.horizontal_fov_deg))
+
+
+class Planning(Section):
+    model: Path | None = None
+    """None is the demo model."""
+    profile: Profile = Profile.FLIGHT
+
+
+class Rehearsal(Section):
+    """Where `--sim` puts the aircraft, in metres from the middle of a town."""
+
+    town: int = Field(0, ge=0)
+    takeoff_north_east_m: tuple[float, float] | None = None
+    """None is the crossroads nearest to the middle."""
+    heading_deg: float = 0.0
+    photo_north_east_height_m: tuple[float, float, float] | None = None
+    """Read only by the judge, to report how close the flight came."""
+
+
+class Mission(Section):
+    format: Literal[1] = 1
+    name: str = Field("", max_length=200)
+    goals: tuple[Goal, ...] = Field(min_length=1, max_length=1)
+    flight: Flying = Flying()
+    fence: Fence = Fence()
+    vehicle: Vehicle = Vehicle()
+    camera: Camera = Camera()
+    planner: Planning = Planning()
+    simulator: Rehearsal = Rehearsal()
+
+    @model_validator(mode="after")
+    def _takes_off_into_the_fence(self) -> Self:
+        low, high = self.fence.floor_m + FENCE_HEIGHT_MARGIN_M, self.fence.ceiling_m - FENCE_HEIGHT_MARGIN_M
+        if not low <= self.flight.takeoff_height_m <= high:
+            raise ValueError(
+                f"flight.takeoff_height_m must be at least {FENCE_HEIGHT_MARGIN_M:g} m inside the fence's floor "
+                f"({self.fence.floor_m:g} m) and ceiling ({self.fence.ceiling_m:g} m)"
+            )
+        if self.fence.radius_m <= self.coast_m:
+            raise ValueError(f"fence.radius_m must exceed {self.coast_m:g} m, the room needed to stop at this speed")
+        return self
+
+    @property
+    def coast_m(self) -> float:
+        """How far PX4 goes on after losing the stream (6 m from 3 m/s), with a metre of tracking error."""
+        return 1.0 + 2.0 * self.flight.speed_m_s

@@ -1,0 +1,48 @@
+"""Joins the window to a core."""
+
+import asyncio
+import signal
+
+import qasync
+from PySide6.QtWidgets import QApplication
+
+from groundstation.link.client import Address, connect
+from groundstation.messages import Action, Command, Status
+from groundstation.ui.window import Window
+
+
+def run_window(address: Address, start: bool) -> None:
+    application = QApplication(["Groundstation"])
+    application.setQuitOnLastWindowClosed(False)
+    window = Window()
+    window.show()
+    signal.signal(signal.SIGINT, lambda *_: window.close() or window.commanded.emit(Action.ABORT))
+
+    async def until_closed() -> None:
+        closed = asyncio.Event()
+        application.lastWindowClosed.connect(closed.set)
+        link = asyncio.create_task(attach(window, address, start))
+        await closed.wait()
+        link.cancel()
+        await asyncio.wait([link])
+
+    with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(application)) as runner:
+        runner.run(until_closed())
+
+
+async def attach(window: Window, address: Address, start: bool) -> None:
+    """With `start`, the first flight begins as soon as it may: for the simulated demo alone."""
+    async with connect(address) as core, asyncio.TaskGroup() as sending:
+
+        def send(action: Action) -> None:
+            sending.create_task(core.send(Command(action=action)))
+
+        window.commanded.connect(send)
+        try:
+            async for message in core:
+                window.take(message)
+                if start and isinstance(message, Status) and Action.START in message.actions:
+                    start = False
+                    send(Action.START)
+        finally:
+            window.commanded.disconnect(send)

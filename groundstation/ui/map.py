@@ -1,0 +1,64 @@
+"""A metric map round the takeoff point, with north up."""
+
+import math
+
+import numpy as np
+import pyqtgraph as pg
+
+from groundstation.messages import Status
+from groundstation.mission.schema import Mission
+from groundstation.ui import theme
+from planner.interface import Pose, Waypoint
+
+_TRACK_SPACING_M = 0.3
+_MARGIN_M = 18.0
+_CONE_M = 9.0
+
+
+class Map(pg.PlotWidget):
+    def __init__(self) -> None:
+        super().__init__(background=theme.PANEL, enableMenu=False)
+        self.setAspectLocked()
+        self.showGrid(x=True, y=True, alpha=0.15)
+        self.setMouseEnabled(x=False, y=False)
+        self.hideButtons()
+        self.setLabels(bottom="East (m)", left="North (m)")
+        self.addLegend(offset=(4, 2), labelTextColor=theme.MUTED, colCount=4).setEnabled(False)
+        self._fence = self.plot(pen=pg.mkPen(theme.DANGER), name="Fence", antialias=True)
+        self._cone = self.plot(pen=pg.mkPen(theme.MUTED), antialias=True)
+        self.track = self.plot(pen=pg.mkPen(theme.TRACK, width=2), name="Track")
+        self.plan = self.plot(pen=pg.mkPen(theme.PLAN, width=2), name="Plan", antialias=True)
+        self.plot([0], [0], pen=None, symbol="s", symbolSize=9, symbolBrush=theme.GOOD, symbolPen=None, name="Takeoff")
+        self._aircraft = self.plot(pen=None, symbol="o", symbolSize=11, symbolBrush=theme.TEXT, symbolPen=None)
+        self._flown: list[Pose] = []
+        self._takeoff: Pose | None = None
+        self._half_fov_rad = 0.0
+        self._frame(np.zeros((1, 2)))
+
+    def set_mission(self, mission: Mission) -> None:
+        angles, radius_m = np.linspace(0, math.tau, 181), mission.fence.radius_m
+        self._fence.setData(radius_m * np.sin(angles), radius_m * np.cos(angles))
+        self._half_fov_rad = mission.camera.lens.horizontal_fov_rad / 2
+
+    def show_flight(self, status: Status, aircraft: Pose) -> None:
+        if status.takeoff != self._takeoff:
+            self._takeoff, self._flown = status.takeoff, []
+        if not self._flown or aircraft.distance_to(self._flown[-1]) > _TRACK_SPACING_M:
+            self._flown.append(aircraft)
+        origin = status.takeoff or aircraft
+
+        def places(*poses: Pose) -> np.ndarray:
+            return np.array([(pose.east_m - origin.east_m, pose.north_m - origin.north_m) for pose in poses])
+
+        ahead, aside = _CONE_M * math.cos(self._half_fov_rad), _CONE_M * math.sin(self._half_fov_rad)
+        left, right = (aircraft.moved_by(Waypoint(ahead, side, 0, 0)) for side in (-aside, aside))
+        track, plan = places(*self._flown, aircraft), places(aircraft, *status.path)
+        self._cone.setData(places(aircraft, left, right, aircraft))
+        self._aircraft.setData(places(aircraft))
+        self.track.setData(track)
+        self.plan.setData(plan)
+        self._frame(track)
+
+    def _frame(self, places: np.ndarray) -> None:
+        (west, south), (east, north) = places.min(0) - _MARGIN_M, places.max(0) + _MARGIN_M
+        self.setRange(xRange=(west, east), yRange=(south, north), padding=0)

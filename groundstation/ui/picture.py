@@ -1,0 +1,41 @@
+"""Shows the live video or the goal photo."""
+
+from PySide6.QtCore import QPoint, QRect, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from groundstation.ui import theme
+
+
+class Picture(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.image = QImage()
+        self.notice = ""
+        self.setMinimumSize(200, 150)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+
+    def show_jpeg(self, jpeg: bytes) -> None:
+        self.image = QImage.fromData(jpeg)
+        self.update()
+
+    def set_notice(self, notice: str) -> None:
+        """Words over a dimmed picture, so that a frozen one looks frozen."""
+        if notice != self.notice:
+            self.notice = notice
+            self.update()
+
+    def paintEvent(self, _: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            if not self.image.isNull():
+                frame = QRect(QPoint(), self.image.size().scaled(self.size(), Qt.AspectRatioMode.KeepAspectRatio))
+                frame.moveCenter(self.rect().center())
+                painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+                painter.drawImage(frame, self.image)
+            if self.notice:
+                painter.fillRect(self.rect(), QColor(10, 12, 16, 190))
+                font = painter.font()
+                font.setPixelSize(24)
+                painter.setFont(font)
+                painter.setPen(QColor(theme.CAUTION))
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, self.notice)

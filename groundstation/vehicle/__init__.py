@@ -1,0 +1,1 @@
+"""The link to PX4. Nothing else knows MAVSDK."""

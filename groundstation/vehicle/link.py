@@ -1,0 +1,103 @@
+"""Talks to PX4 through MAVSDK's direct plugin, which sends each message exactly once.
+
+MAVSDK's Offboard plugin repeats the last setpoint from a native thread, which would hide a hung station from
+PX4's failsafe. Its command queue resends old commands after newer ones. So neither is used: the state machine
+repeats a request until PX4 reports the result.
+"""
+
+import asyncio
+import contextlib
+import json
+import time
+from collections.abc import Callable
+from typing import Any
+
+from mavsdk.asyncio import ComponentType, Configuration, Mavsdk
+from mavsdk.asyncio.exceptions import MavsdkConnectionError
+from mavsdk.logging import log_subscribe
+from mavsdk.plugins.mavlink_direct import MavlinkDirect, MavlinkDirectError, MavlinkMessage
+
+from groundstation.messages import AutopilotText, Request, Setpoint
+from groundstation.vehicle.reports import MESSAGES, RATES_HZ, Reports
+from planner.errors import InputError
+
+_AUTOPILOT_COMPONENT = 1
+_FRAME_LOCAL_NED = 1
+_IGNORE_YAW_RATE = 2048
+_SET_MESSAGE_INTERVAL, _REQUEST_MESSAGE, _AUTOPILOT_VERSION = 511, 512, 148
+# A command's number, then its parameters. Those left out are sent as NaN.
+_COMMANDS: dict[Request, tuple[int, ...]] = {
+    Request.OFFBOARD: (176, 1, 6, 0),
+    Request.ARM: (400, 1),
+    Request.LAND: (21,),
+}
+
+
+class VehicleLink:
+    """Follows the first autopilot that it hears, and no other."""
+
+    def __init__(self, on_text: Callable[[AutopilotText], None]) -> None:
+        self.reports = Reports()
+        self._on_text = on_text
+        self._direct: Any = None
+        self._system_id = 0
+
+    async def run(self, url: str) -> None:
+        log_subscribe(lambda *_: True)  # MAVSDK would print its own chatter.
+        async with Mavsdk(Configuration.create_with_component_type(ComponentType.GROUND_STATION)) as mavsdk:
+            try:
+                await mavsdk.add_any_connection(url)
+            except MavsdkConnectionError as error:
+                raise InputError(f"The aircraft's link {url} cannot be opened: {error}") from error
+            system = await mavsdk.first_autopilot(-1)
+            self._system_id = await system.get_system_id()
+            # The blocking plugin: its async twin sends through a thread pool, which could reorder setpoints.
+            self._direct = MavlinkDirect(system._system)
+            try:
+                await self._keep_streams_coming()
+            finally:
+                self._direct = None
+
+    def send_setpoint(self, setpoint: Setpoint) -> None:
+        pose = setpoint.pose
+        values = (*pose.position.tolist(), *setpoint.velocity_m_s, *setpoint.acceleration_m_s2, pose.yaw_rad, 0.0)
+        names = ("x", "y", "z", "vx", "vy", "vz", "afx", "afy", "afz", "yaw", "yaw_rate")
+        fields = {"time_boot_ms": 0, "coordinate_frame": _FRAME_LOCAL_NED, "type_mask": _IGNORE_YAW_RATE}
+        self._send("SET_POSITION_TARGET_LOCAL_NED", fields | dict(zip(names, values, strict=True)))
+
+    def send_request(self, request: Request) -> None:
+        self._command(*_COMMANDS[request])
+
+    async def _keep_streams_coming(self) -> None:
+        loop = asyncio.get_running_loop()
+        for name in MESSAGES:
+            self._direct.subscribe_message(
+                name, lambda message, _: loop.call_soon_threadsafe(self._receive, message, time.monotonic())
+            )
+        wanted = list(RATES_HZ)
+        while True:
+            for name in wanted:
+                message_id, rate_hz = RATES_HZ[name]
+                self._command(_SET_MESSAGE_INTERVAL, message_id, 1e6 / rate_hz, 0, 0, 0, 0, 0)
+            if wanted:
+                self._command(_REQUEST_MESSAGE, _AUTOPILOT_VERSION, 0, 0, 0, 0, 0, 0)
+            await asyncio.sleep(1)
+            wanted = self.reports.missing(time.monotonic())
+
+    def _receive(self, message: Any, received_s: float) -> None:
+        if (message.system_id, message.component_id) != (self._system_id, _AUTOPILOT_COMPONENT):
+            return
+        if text := self.reports.add(message.message_name, json.loads(message.fields_json), received_s):
+            self._on_text(text)
+
+    def _command(self, command: int, *parameters: float) -> None:
+        padded = (*map(float, parameters), *[None] * 7)[:7]
+        fields = {f"param{number}": value for number, value in enumerate(padded, 1)}
+        self._send("COMMAND_LONG", {"command": command, "confirmation": 0, **fields})
+
+    def _send(self, name: str, fields: dict[str, Any]) -> None:
+        target = {"target_system": self._system_id, "target_component": _AUTOPILOT_COMPONENT}
+        # A link that cannot send is noticed, and acted on, by its silence.
+        with contextlib.suppress(MavlinkDirectError):
+            if self._direct:
+                self._direct.send_message(MavlinkMessage(name, 0, 0, *target.values(), json.dumps(fields | target)))

@@ -1,0 +1,62 @@
+"""Receives H.264 over RTP."""
+
+import io
+import time
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+import av
+
+from groundstation.messages import Frame, VideoPacket
+from groundstation.mission.photos import to_jpeg
+from planner.errors import InputError
+
+FRAME_WIDTH_PX = 640
+_SILENCE_S = 2.0
+
+
+def receive(url: str) -> Iterator[VideoPacket | Frame]:
+    """Every packet, and every whole frame that is new. It waits through gaps in the stream, for ever."""
+    while True:
+        try:
+            yield from _receive_until_silence(url)
+        except (av.ExitError, av.error.TimeoutError, av.InvalidDataError):
+            time.sleep(0.05)
+        except av.FFmpegError as error:
+            raise InputError(f"The camera's address {url} cannot be listened on: {error.strerror}.") from error
+
+
+def _receive_until_silence(url: str) -> Iterator[VideoPacket | Frame]:
+    address = urlsplit(url)
+    description = f"v=0\nc=IN IP4 {address.hostname}\nm=video {address.port} RTP/AVP 96\na=rtpmap:96 H264/90000\n"
+    options = {
+        "protocol_whitelist": "udp,rtp",
+        "localaddr": str(address.hostname),
+        "buffer_size": str(4 * 2**20),
+        "fflags": "nobuffer",
+        "analyzeduration": "1",
+        "probesize": "32",
+        "max_delay": "0",
+    }
+    with av.open(io.BytesIO(description.encode()), "r", "sdp", options, timeout=_SILENCE_S) as container:
+        decoder = av.CodecContext.create("h264", "r")
+        # Frame threads would each add a frame of delay.
+        decoder.thread_count, decoder.options = 1, {"flags": "low_delay"}
+        previous, damaged = b"", True
+        for packet in container.demux(video=0):
+            received_s = time.monotonic()
+            yield VideoPacket(data=bytes(packet))
+            try:
+                pictures = decoder.decode(packet)
+            except av.InvalidDataError:
+                pictures, damaged = [], True
+            for picture in pictures:
+                # Damage lingers in every later frame until the next key frame.
+                damaged = picture.is_corrupt or (damaged and not picture.key_frame)
+                width = min(picture.width, FRAME_WIDTH_PX)
+                jpeg = to_jpeg(
+                    picture.to_ndarray(width=width, height=picture.height * width // picture.width, format="rgb24"), 85
+                )
+                if not damaged and jpeg != previous:
+                    yield Frame(received_s=received_s, jpeg=jpeg)
+                previous = jpeg

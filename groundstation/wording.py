@@ -1,0 +1,36 @@
+"""How the flight's state is put to the pilot, in the window and in the terminal."""
+
+import math
+
+from groundstation.messages import Outcome, Phase, Status, Telemetry
+
+READINGS = ("Height", "Speed", "Flown", "Battery", "PX4 mode")
+_PHASES = {
+    Phase.ENGAGING: "Starting",
+    Phase.TAKING_OFF: "Taking off",
+    Phase.NAVIGATING: "Flying to the photo",
+    Phase.LANDING: "Landing",
+    Phase.RELEASED: "Not in control",
+}
+_HOLDS = {Outcome.ARRIVED: "Arrived, holding", Outcome.ABORTED: "Aborted, holding", Outcome.LOST: "Lost, holding"}
+
+
+def headline(status: Status) -> str:
+    if status.phase is Phase.HOLDING and status.outcome:
+        return _HOLDS[status.outcome]
+    if status.phase is Phase.ON_GROUND:
+        return "On the ground" if status.outcome else "Not ready" if status.problems else "Ready"
+    return _PHASES[status.phase]
+
+
+def readings(status: Status | None, telemetry: Telemetry | None) -> dict[str, str]:
+    if status is None or telemetry is None:
+        return dict.fromkeys(READINGS, "unknown")
+    values = (
+        f"{status.takeoff.down_m - telemetry.pose.down_m:z.1f} m" if status.takeoff else "-",
+        f"{math.hypot(*telemetry.velocity_m_s):.1f} m/s",
+        f"{status.flown_m:.0f} m",
+        "unknown" if telemetry.battery_share is None else f"{telemetry.battery_share:.0%}",
+        f"{telemetry.mode.value.title()}, {'armed' if telemetry.armed else 'disarmed'}",
+    )
+    return dict(zip(READINGS, values, strict=True))

@@ -1,0 +1,13 @@
+"""The ways to plan. Kept free of heavy imports, so that the command line can list them at once."""
+
+from enum import StrEnum
+
+
+class Profile(StrEnum):
+    FLIGHT = "flight"
+    PAPER = "paper"
+
+
+class Scorer(StrEnum):
+    HEP = "hep"
+    COSINE = "cosine"
