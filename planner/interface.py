@@ -53,7 +53,7 @@ class Pose:
 
     @property
     def position(self) -> Array:
-        return np.array([self.north_m, self.east_m, self.down_m])
+        return np.array([self.north_m, self.east_m, self.down_m], float)
 
     @property
     def world_from_camera(self) -> Array:

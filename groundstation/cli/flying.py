@@ -13,7 +13,7 @@ from planner.errors import InputError
 if TYPE_CHECKING:
     from groundstation.session import Session
 
-DEMO_SEED = 0
+DEMO_SEED = 11
 _DEMO_DISTANCE_M = 57.0
 _Log = Annotated[Path | None, typer.Option(help="The MCAP log to write.", show_default="in your data folder")]
 _Sim = Annotated[bool, typer.Option("--sim", help="Fly a simulated aircraft instead of the mission's own.")]

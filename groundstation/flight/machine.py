@@ -15,6 +15,7 @@ _STREAM_BEFORE_OFFBOARD_S = 1.0
 _ENGAGE_TIMEOUT_S = 8.0
 _REQUEST_PERIOD_S = 0.5
 _ARMING_IN_TRANSIT_S = 2.5
+_HEARTBEAT_LAG_S = 1.5
 _OFF_PATH_M = 4.0
 _AIRBORNE_M = 0.5
 _UNDER_WAY = (Phase.ENGAGING, Phase.TAKING_OFF, Phase.NAVIGATING)
@@ -41,7 +42,8 @@ class Flight:
         self._follower: PathFollower | None = None
         """Setpoints are streamed exactly while there is one."""
         self._modes: tuple[Mode, ...] = ()
-        """The mode that the station wants, then the one that PX4 may stay in until it obeys."""
+        """The mode that the station wants, then those that PX4 may stay in until it obeys."""
+        self._obeyed_s = -math.inf
         self._flown_m = 0.0
 
     def status(self) -> Status:
@@ -51,7 +53,7 @@ class Flight:
             outcome=self.outcome,
             problems=tuple(condition.words for condition in by_severity(self._conditions)),
             actions=tuple(action for action in Action if self.refusal(action) is None),
-            takeoff=self._airspace and self._airspace.takeoff,
+            takeoff=self._airspace.takeoff if self._airspace else None,
             path=tuple(self._follower.path) if self._follower else (),
             flown_m=self._flown_m,
         )
@@ -109,12 +111,16 @@ class Flight:
             self._requested_s = now_s
         else:
             request = None
-        return Output(self._follower and self._follower.advance(elapsed_s), request)
+        return Output(self._follower.advance(elapsed_s) if self._follower else None, request)
 
     @property
     def _aircraft(self) -> Telemetry:
         assert self._telemetry
         return self._telemetry
+
+    @property
+    def _land_is_confirmed(self) -> bool:
+        return self._modes == (Mode.LAND,)
 
     def _flight_conditions(self, before: Telemetry, now: Telemetry, elapsed_s: float) -> set[Condition]:
         if self.phase is Phase.ON_GROUND:
@@ -137,8 +143,10 @@ class Flight:
         if self._follower and self._conditions & {Condition.POSITION_JUMPED, Condition.OFF_PATH}:
             # The old setpoint would pull the aircraft across the gap.
             self._follower = PathFollower(aircraft.pose, self._mission.flight.speed_m_s)
-        if self._modes[:1] == (aircraft.mode,):
-            self._modes = (aircraft.mode,)
+        if self._modes[0] is aircraft.mode:
+            self._modes, self._obeyed_s = (aircraft.mode,), self._now_s
+        # PX4 leaves Land as it disarms, but the heartbeat that says so comes up to a second later.
+        disarming = self._land_is_confirmed and self._now_s - self._obeyed_s < _HEARTBEAT_LAG_S
 
         if not aircraft.armed and self.phase is not Phase.ENGAGING:
             self._follower = None
@@ -146,7 +154,7 @@ class Flight:
                 self._end(Phase.ON_GROUND, "Landed" if self.phase is Phase.LANDING else "The aircraft has disarmed")
         elif self.phase is Phase.RELEASED:
             return
-        elif aircraft.armed and aircraft.mode not in self._modes:
+        elif aircraft.armed and aircraft.mode not in self._modes and not disarming:
             self._release(f"PX4 changed to {aircraft.mode.value.title()} mode: a failsafe, or the radio pilot")
         elif worst and worst.effect is Effect.RELEASE:
             # Land asks for no stream, so it goes on being requested over a failing link.
@@ -162,7 +170,7 @@ class Flight:
     def _progress(self) -> Request | None:
         follower, in_phase_s = self._follower, self._now_s - self._phase_began_s
         if self.phase is Phase.LANDING:
-            if self._aircraft.mode is Mode.LAND:
+            if self._land_is_confirmed:
                 self._follower = None
                 return None
             # Asked at speed, Land overshoots and comes back. Without a position there is no time to brake.

@@ -1,10 +1,12 @@
 """What a mission file may say. Heights are above the takeoff point."""
 
 import math
+import re
+from ipaddress import IPv4Address
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from planner.choices import Profile
 from planner.interface import Lens
@@ -41,9 +43,17 @@ class Vehicle(Section):
 
 
 class Camera(Section):
-    url: str = Field("rtp://0.0.0.0:5600", pattern=r"^rtp://[\d.]+:\d{1,5}$")
+    url: str = "rtp://0.0.0.0:5600"
     horizontal_fov_deg: float = Field(90.0, ge=20, le=150)
     delay_s: float = Field(0.2, ge=0, le=1)
+
+    @field_validator("url")
+    @classmethod
+    def _is_rtp(cls, url: str) -> str:
+        parts = re.fullmatch(r"rtp://([\d.]+):(\d+)", url, re.IGNORECASE)
+        if not parts or not 0 < int(parts[2]) < 65535:
+            raise ValueError("give the address and port to listen on, as in rtp://0.0.0.0:5600")
+        return f"rtp://{IPv4Address(parts[1])}:{parts[2]}"
 
     @property
     def lens(self) -> Lens:
@@ -53,7 +63,7 @@ class Camera(Section):
 class Planning(Section):
     model: Path | None = None
     """None is the demo model."""
-    profile: Profile = Profile.FLIGHT
+    profile: Annotated[Profile, BeforeValidator(lambda name: str(name).lower())] = Profile.FLIGHT
 
 
 class Rehearsal(Section):

@@ -14,9 +14,10 @@ _GRAVITY_M_S2 = 9.81
 _POSITION_GAIN = np.array([0.95, 0.95, 1.0])
 _VELOCITY_GAIN = np.array([1.8, 1.8, 4.0])
 _INTEGRAL_GAIN = np.array([0.4, 0.4, 2.0])
+_DERIVATIVE_GAIN = np.array([0.2, 0.2, 0.0])
 _MAX_VELOCITY_M_S = np.array([12.0, 12.0, 3.0])
 _DRAG_PER_S = 0.25
-_TILT_LAG_S = 0.12
+_THRUST_LAG_S = np.array([0.27, 0.27, 0.08])
 _YAW_GAIN, _YAW_LAG_S = 2.8, 0.12
 _HARD_LANDING_M_S = 2.5
 # The estimator's origin is where it started, which is seldom the takeoff point.
@@ -55,7 +56,7 @@ class Quadrotor:
     def step(self, setpoint: Setpoint | None) -> None:
         """Advances STEP_S. Without a setpoint, or after a crash, the motors are off."""
         if setpoint and not self.crashed:
-            self._thrust += (self._demanded_thrust(setpoint) - self._thrust) * STEP_S / _TILT_LAG_S
+            self._thrust += (self._demanded_thrust(setpoint) - self._thrust) * STEP_S / _THRUST_LAG_S
             wanted_rate = _YAW_GAIN * wrap_angle(setpoint.pose.yaw_rad - self._yaw)
             self._yaw_rate += (wanted_rate - self._yaw_rate) * STEP_S / _YAW_LAG_S
             self._yaw += self._yaw_rate * STEP_S
@@ -70,6 +71,7 @@ class Quadrotor:
         error = wanted - self.velocity
         self._integral = np.clip(self._integral + _INTEGRAL_GAIN * error * STEP_S, -3, 3)
         thrust: Array = setpoint.acceleration_m_s2 + _VELOCITY_GAIN * error + self._integral
+        thrust -= _DERIVATIVE_GAIN * (self._thrust - _DRAG_PER_S * self.velocity)
         thrust[2] = min(max(thrust[2] - _GRAVITY_M_S2, -2 * _GRAVITY_M_S2), -2.0)
         thrust[:2] *= min(1.0, -thrust[2] / max(math.hypot(*thrust[:2]), 1e-9))  # 45 degrees of tilt at most
         return thrust

@@ -15,7 +15,7 @@ VERTEX_ATTRIBUTES = ("position", "normal", "colour", "bay", "look")
 _STOREY_M = 3.2
 
 # Solids of revolution: their number of sides, and (radius, height) from the bottom up.
-_PROFILES = {
+_PROFILES: dict[Shape, tuple[int, list[tuple[float, float]]]] = {
     Shape.BOX: (4, [(0.5**0.5, 0), (0.5**0.5, 1), (0, 1)]),
     Shape.CYLINDER: (10, [(0.5, 0), (0.5, 1), (0, 1)]),
     Shape.CONE: (7, [(0.5, 0), (0, 1)]),

@@ -17,7 +17,7 @@ class VideoStream:
         settings = {"preset": "ultrafast", "tune": "zerolatency", "crf": "23", "g": str(FRAME_RATE_HZ), "threads": "1"}
         self._stream = self._container.add_stream("libx264", FRAME_RATE_HZ, settings)
         self._stream.width, self._stream.height = FRAME_SIZE
-        self._in_transit: deque[list[av.Packet]] = deque()
+        self._in_transit: deque[list[av.Packet[av.VideoStream]]] = deque()
 
     def close(self) -> None:
         self._container.close()

@@ -13,27 +13,9 @@ _PX_PER_M = _GROUND_PX / (2 * GROUND_HALF_WIDTH_M)
 _POSTERS_A_SIDE = 8
 _ASPHALT, _MARKING, _FIELD = (84, 86, 92), (226, 224, 214), (112, 138, 82)
 _WORDS = [
-    "CAFE",
-    "HOTEL",
-    "BANK",
-    "MARKET",
-    "CINEMA",
-    "BOOKS",
-    "RADIO",
-    "BAKERY",
-    "MUSEUM",
-    "GARAGE",
-    "PIZZA",
-    "TOOLS",
-    "FLORA",
-    "METRO",
-    "JAZZ",
-    "DEPOT",
-    "SPORT",
-    "PHOTO",
-    "TAXI",
-    "OPERA",
-]
+    "CAFE", "HOTEL", "BANK", "MARKET", "CINEMA", "BOOKS", "RADIO", "BAKERY", "MUSEUM", "GARAGE",
+    "PIZZA", "TOOLS", "FLORA", "METRO", "JAZZ", "DEPOT", "SPORT", "PHOTO", "TAXI", "OPERA",
+]  # fmt: skip
 
 _Rgb = tuple[int, ...]
 
@@ -46,7 +28,7 @@ def paint_ground(town: Town) -> Pixels:
     for surface, area in town.surfaces:
         _paint_surface(ground, surface, area, rng)
     wear = cv2.resize(_noise(rng, 1024, 1024, (24, 90, 300, 700)), (_GROUND_PX, _GROUND_PX))
-    worn = cv2.multiply(ground, cv2.cvtColor(np.float32(1 + 0.045 * wear), cv2.COLOR_GRAY2RGB), dtype=cv2.CV_8U)
+    worn = cv2.multiply(ground, cv2.cvtColor(1 + 0.045 * wear, cv2.COLOR_GRAY2RGB), dtype=cv2.CV_8U)
     # The outermost texels stretch to the horizon, so they must be plain.
     return np.asarray(cv2.rectangle(worn, (0, 0), (_GROUND_PX - 1, _GROUND_PX - 1), _FIELD, 40), np.uint8)
 
@@ -126,7 +108,7 @@ def _paint_roads(ground: Pixels, town: Town) -> None:
 
 def _paint_surface(ground: Pixels, surface: Surface, area: Rect, rng: np.random.Generator) -> None:
     def near(*colour: int) -> _Rgb:
-        return tuple((colour + rng.integers(-12, 13) + rng.integers(-5, 6, 3)).tolist())
+        return tuple((np.array(colour) + rng.integers(-12, 13) + rng.integers(-5, 6, 3)).tolist())
 
     match surface:
         case Surface.PAVING:

@@ -76,7 +76,7 @@ class _Builder:
         return Town(self._seed, roads, self._surfaces, self._solids, self._light())
 
     def _pick(self, items: Sequence[_Item]) -> _Item:
-        return items[self._rng.integers(len(items))]
+        return items[int(self._rng.integers(len(items)))]
 
     def _tint(self, palette: Sequence[Colour]) -> Colour:
         red, green, blue = np.clip(self._pick(palette) + self._rng.normal(0, 0.025, 3), 0, 1).tolist()
@@ -155,7 +155,7 @@ class _Builder:
                 continue
             centre = list(self._spot(footprint.inset(min(width_m / 2, min(footprint.size) / 2 - 0.1))))
             centre[axis] = footprint[axis + 2 * side]
-            board = Rect.around(*centre, *((0.5, width_m) if axis == 0 else (width_m, 0.5)))
+            board = Rect.around(centre[0], centre[1], *((0.5, width_m) if axis == 0 else (width_m, 0.5)))
             base_m = self._rng.uniform(2.5, top_m - width_m / 2)
             poster = int(self._rng.integers(1000))
             self._solids.append(

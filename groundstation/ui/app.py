@@ -16,7 +16,12 @@ def run_window(address: Address, start: bool) -> None:
     application.setQuitOnLastWindowClosed(False)
     window = Window()
     window.show()
-    signal.signal(signal.SIGINT, lambda *_: window.close() or window.commanded.emit(Action.ABORT))
+
+    def interrupt(*_: object) -> None:
+        if not window.close():
+            window.commanded.emit(Action.ABORT)
+
+    signal.signal(signal.SIGINT, interrupt)
 
     async def until_closed() -> None:
         closed = asyncio.Event()

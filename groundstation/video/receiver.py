@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 import av
+import numpy as np
 
 from groundstation.messages import Frame, VideoPacket
 from groundstation.mission.photos import to_jpeg
@@ -53,10 +54,13 @@ def _receive_until_silence(url: str) -> Iterator[VideoPacket | Frame]:
             for picture in pictures:
                 # Damage lingers in every later frame until the next key frame.
                 damaged = picture.is_corrupt or (damaged and not picture.key_frame)
-                width = min(picture.width, FRAME_WIDTH_PX)
-                jpeg = to_jpeg(
-                    picture.to_ndarray(width=width, height=picture.height * width // picture.width, format="rgb24"), 85
-                )
+                jpeg = _small_jpeg(picture)
                 if not damaged and jpeg != previous:
                     yield Frame(received_s=received_s, jpeg=jpeg)
                 previous = jpeg
+
+
+def _small_jpeg(picture: av.VideoFrame) -> bytes:
+    width = min(picture.width, FRAME_WIDTH_PX)
+    pixels = picture.to_ndarray(width=width, height=picture.height * width // picture.width, format="rgb24")
+    return to_jpeg(np.asarray(pixels, np.uint8), quality=85)

@@ -33,6 +33,7 @@ def read_checkpoint(path: Path) -> tuple[ModelConfig, dict[str, Tensor]]:
         settings = {
             "feature_width": len(weights["compressor.norm_x.weight"]),
             "width": width,
+            "action_width": len(weights["predictor.action_embed.0.bias"]),
             "slots": slots,
             "context_frames": weights["predictor.frame_pos"].shape[1],
             "mlp_ratio": len(weights["fuser.blocks.0.mlp.0.bias"]) // width,

@@ -21,6 +21,8 @@ class ModelConfig(BaseModel):
     feature_width: int = Field(768, ge=1, le=8192)
 
     width: int = Field(384, ge=1, le=4096)
+    action_width: int | None = Field(None, ge=1, le=4096)
+    """Of the action embedding, where it is not `width`."""
     slots: int = Field(32, ge=1, le=PATCHES)
     context_frames: int = Field(4, ge=1, le=16)
     horizon: int = Field(8, ge=1, le=32)

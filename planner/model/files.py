@@ -44,10 +44,15 @@ class Model:
 
 
 def save_model(model: Model, path: Path) -> None:
-    weights = _stored_parts(model.world, model.encoder.reduction).state_dict()
-    metadata = {"groundstation_model": FORMAT_VERSION, "config": model.config.model_dump_json()}
+    stored = _stored_parts(model.world, model.encoder.reduction).state_dict()
+    weights = {key: value.cpu().contiguous() for key, value in stored.items()}
+    metadata = {
+        "groundstation_model": FORMAT_VERSION,
+        "config": model.config.model_dump_json(),
+        "weights_sha256": _checksum(weights),
+    }
     partial = path.with_suffix(".partial")
-    save_file({key: value.cpu().contiguous() for key, value in weights.items()}, partial, metadata)
+    save_file(weights, partial, metadata)
     partial.replace(path)
 
 
@@ -101,7 +106,16 @@ def _read_ours(path: Path) -> tuple[ModelConfig, dict[str, Tensor]]:
         raise InputError("it holds tensors, but is not a Groundstation model.")
     if metadata["groundstation_model"] != FORMAT_VERSION:
         raise InputError(f"it has format {metadata['groundstation_model']}; update Groundstation to read it.")
+    if metadata.get("weights_sha256") != _checksum(weights):
+        raise InputError("it is damaged: its weights fail their checksum.")
     return ModelConfig.model_validate_json(metadata.get("config", "")), weights
+
+
+def _checksum(weights: Mapping[str, Tensor]) -> str:
+    digest = hashlib.sha256()
+    for key in sorted(weights):
+        digest.update(weights[key].flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()
 
 
 def _check_weights(module: nn.Module, weights: Mapping[str, Tensor]) -> None:

@@ -18,7 +18,7 @@ def _under_net(module: nn.Module) -> nn.Sequential:
 class _Block(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        modulation = nn.Linear(config.width, 6 * config.width)
+        modulation = nn.Linear(config.action_width or config.width, 6 * config.width)
         nn.init.zeros_(modulation.weight)
         nn.init.zeros_(modulation.bias)
         self.modulation = _under_net(nn.Sequential(nn.SiLU(), modulation))
@@ -43,10 +43,10 @@ class Predictor(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.config = config
-        width = config.width
+        width, action_width = config.width, config.action_width or config.width
         self.frame_pos = embedding(1, config.context_frames, 1, width)
         self.token_pos = embedding(1, 1, config.slots, width)
-        self.action_embed = nn.Sequential(nn.Linear(4, width), nn.SiLU(), nn.Linear(width, width))
+        self.action_embed = nn.Sequential(nn.Linear(4, action_width), nn.SiLU(), nn.Linear(action_width, action_width))
         self.blocks = nn.ModuleList(_Block(config) for _ in range(config.predictor_blocks))
         self.norm = nn.LayerNorm(width)
         self.head = nn.Linear(width, width)

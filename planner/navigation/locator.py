@@ -98,7 +98,8 @@ class Locator:
         )  # fmt: skip
         if not found or len(inliers) < _MIN_INLIERS:
             return None
-        offsets, pixels = offsets[inliers.ravel()], pixels[inliers.ravel()]
+        kept = inliers.ravel().astype(int)
+        offsets, pixels = offsets[kept], pixels[kept]
         rotation, translation = cv2.solvePnPRefineLM(offsets, pixels, matrix, undistorted, rotation, translation)
         world_from_camera = np.asarray(cv2.Rodrigues(rotation)[0], float).T
         shift = -world_from_camera @ translation.ravel()

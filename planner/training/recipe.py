@@ -82,7 +82,7 @@ DEMO = Recipe(
         Stage(
             loss="prediction",
             trains=("predictor", "delta_decoder", "fuser"),
-            steps=8000,
+            steps=5000,
             warmup_steps=100,
             batch=32,
             future_frames=2,
@@ -92,7 +92,7 @@ DEMO = Recipe(
         Stage(
             loss="uncertainty",
             trains=("hep",),
-            steps=800,
+            steps=600,
             warmup_steps=30,
             batch=16,
             future_frames=2,

@@ -42,7 +42,7 @@ def train(recipe: Recipe, data: Path, run: Path, progress: Progress) -> tuple[Pa
     for split in clips.values():
         split.encode(model.encoder, progress)
 
-    validation = {}
+    validation: dict[str, float] = {}
     for number, stage in enumerate(recipe.stages, 1):
         trainer = _StageTrainer(model, stage, (recipe.seed, number), clips["train"], clips["val"])
         validation[stage.loss] = trainer.run(run / f"stage{number}.pt", f"Stage {number}: {stage.loss}", progress)
@@ -82,7 +82,8 @@ class _StageTrainer:
     def __init__(self, model: Model, stage: Stage, seed: tuple[int, int], training: Clips, validation: Clips) -> None:
         self._world, self._device = model.world, model.device
         self._stage, self._seed, self._training, self._validation = stage, seed, training, validation
-        matrices, others = [], []
+        matrices: list[torch.nn.Parameter] = []
+        others: list[torch.nn.Parameter] = []
         for name, parameter in self._world.named_parameters():
             parameter.requires_grad_(name.split(".")[0] in stage.trains)
             is_matrix = name.endswith("weight") and parameter.ndim == 2 and min(parameter.shape) > 4

@@ -1,0 +1,29 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def vectors():
+    return ROOT / "tests" / "vectors"
+
+
+@pytest.fixture(scope="session")
+def example_mission():
+    return ROOT / "missions" / "town.toml"
+
+
+@pytest.fixture(scope="session")
+def samples():
+    folder = ROOT.parent / "shared" / "samples"
+    if not folder.is_dir():
+        pytest.skip("the real sample files are not beside this checkout")
+    return folder

@@ -1,0 +1,256 @@
+"""The state machine flying the stand-in autopilot, with no sockets and no waiting."""
+
+import math
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from groundstation.flight.conditions import Condition, Effect
+from groundstation.flight.machine import PLAN_LIFETIME_S, Flight
+from groundstation.flight.path import BRAKING_M_S2, YAW_RATE_RAD_S, PathFollower
+from groundstation.messages import Action, Mode, Outcome, Phase, Request, Telemetry
+from groundstation.mission.schema import Fence, Flying, Goal, Mission
+from groundstation.sim.autopilot import Autopilot
+from groundstation.sim.dynamics import STEP_S, Quadrotor
+from groundstation.sim.town import Split, make_town
+from planner.interface import Plan, Pose, Verdict, Waypoint, wrap_angle
+
+OPEN_FIELD = Pose(1000, 1000, 0)
+town = cache(lambda: make_town(Split.VALIDATION, 0))
+
+
+class Rig:
+    def __init__(self, **limits):
+        flight = Flying(takeoff_height_m=6, speed_m_s=3, **limits)
+        self.flight = Flight(Mission(goals=[Goal(photo=Path())], flight=flight, fence=Fence(radius_m=40, ceiling_m=12)))
+        self.aircraft = Quadrotor(town(), OPEN_FIELD)
+        self.px4 = Autopilot(self.aircraft)
+        self.conditions, self.reported, self.track = set(), {}, []
+        self.uplink = self.downlink = True
+        self.heading_for = self.telemetry = None
+        self.setpoints, self.armed = 0, False
+        self.run(0.1)
+
+    def run(self, seconds):
+        for _ in range(round(seconds / STEP_S / 2)):
+            if round(self.px4.time_s / STEP_S) % 50 == 0:
+                self.armed = self.px4.armed  # Only the heartbeat tells, once a second.
+            if self.downlink:
+                self.telemetry = self._report()
+            if self.heading_for:
+                self.flight.follow(Plan(Verdict.FLYING, "", (self.heading_for,)), self.aircraft.odometry)
+            output = self.flight.tick(self.px4.time_s, self.telemetry, self.conditions)
+            self.setpoints += output.setpoint is not None
+            if output.setpoint and self.uplink:
+                self.px4.receive_setpoint(output.setpoint)
+            if output.request is Request.ARM and self.uplink:
+                self.px4.request_arming(True)
+            elif output.request and self.uplink:
+                self.px4.request_mode(Mode(output.request))
+            self.px4.step()
+            self.px4.step()
+            self.track.append(self.aircraft.pose.position - OPEN_FIELD.position)
+        return self
+
+    def press(self, action):
+        assert self.flight.command(action) is None
+        return self
+
+    def cruise(self):
+        self.press(Action.START).run(10)
+        self.heading_for = Waypoint(20, 0, 0, 0)
+        self.run(4)
+        assert self.flight.phase is Phase.NAVIGATING
+        assert self.speed == pytest.approx(3, abs=0.4)
+        return self
+
+    @property
+    def speed(self):
+        return np.linalg.norm(self.aircraft.velocity)
+
+    def _report(self):
+        healthy = {"is_px4": True, "position_trusted": True, "estimator_resets": 7, "battery_share": 0.9}
+        return Telemetry(
+            received_s=self.px4.time_s,
+            pose=self.aircraft.odometry,
+            velocity_m_s=self.aircraft.velocity.tolist(),
+            armed=self.armed,
+            autopilot_id=1,
+            **healthy | {"mode": self.px4.mode} | self.reported,
+        )
+
+
+def test_takeoff_goes_straight_up_though_the_origin_is_elsewhere():
+    rig = Rig().press(Action.START).run(10)
+    assert rig.flight.phase is Phase.NAVIGATING
+    assert rig.track[-1][2] == pytest.approx(-6, abs=0.2)
+    assert np.abs(np.array(rig.track)[:, :2]).max() < 0.05
+
+
+def test_abort_brakes_holds_and_ignores_the_planner_until_start():
+    rig = Rig().cruise()
+    pressed_at = rig.track[-1]
+    rig.press(Action.ABORT).run(15)
+    assert (rig.flight.phase, rig.flight.outcome, rig.px4.mode) == (Phase.HOLDING, Outcome.ABORTED, Mode.OFFBOARD)
+    assert rig.speed < 0.05
+    assert max(place[0] for place in rig.track) - pressed_at[0] < 2.5
+    assert rig.press(Action.START).run(4).speed > 2
+
+
+def test_landing_ends_disarmed_without_a_false_alarm():
+    rig, phases = Rig().cruise().press(Action.LAND), set()
+    for _ in range(200):
+        phases.add(rig.run(0.1).flight.phase)
+    assert phases == {Phase.LANDING, Phase.ON_GROUND}
+    assert not (rig.px4.armed or rig.aircraft.crashed)
+
+
+def test_abort_stops_a_landing_but_not_a_forced_one():
+    rig = Rig().cruise().press(Action.LAND).run(4).press(Action.ABORT).run(10)
+    assert (rig.flight.phase, rig.px4.mode) == (Phase.HOLDING, Mode.OFFBOARD)
+    assert rig.track[-1][2] < -3
+    rig.reported = {"battery_share": 0.08}
+    assert "forced" in rig.run(1).flight.command(Action.ABORT)
+
+
+@pytest.mark.parametrize("after_s", [0.2, 1.12, 1.6, 2.04, 2.2])
+def test_abort_while_starting_leaves_the_aircraft_disarmed_on_the_ground(after_s):
+    rig = Rig().press(Action.START).run(after_s).press(Action.ABORT).run(10)
+    assert rig.flight.phase is Phase.ON_GROUND
+    assert not rig.px4.armed
+    assert min(place[2] for place in rig.track) > -1
+
+
+def test_a_plan_expires():
+    rig = Rig().cruise()
+    rig.heading_for = None
+    start = rig.track[-1][0]
+    assert rig.run(PLAN_LIFETIME_S + 4).speed < 0.2
+    assert rig.track[-1][0] - start < 15
+
+
+@pytest.mark.parametrize("waypoint", [Waypoint(math.nan, 0, 0, 0), Waypoint(5, 0, 0, math.inf), Waypoint(500, 0, 0, 0)])
+def test_a_wild_plan_aborts(waypoint):
+    rig = Rig().cruise()
+    rig.heading_for = waypoint
+    assert rig.run(6).flight.reason == Condition.WILD_PLAN.words
+    assert rig.speed < 0.1
+
+
+@pytest.mark.parametrize("down_m", [-20, 20])
+def test_plans_are_kept_inside_the_fence(down_m):
+    rig = Rig().cruise()
+    rig.heading_for, rig.track = Waypoint(30, 10, down_m, 0), []
+    track = np.array(rig.run(30).track)
+    assert rig.flight.phase is Phase.NAVIGATING
+    assert 30 < np.linalg.norm(track[:, :2], axis=1).max() < 34
+    assert (np.abs(track[:, 2] + 7.5) < 4.5).all()
+
+
+@pytest.mark.parametrize(("uplink", "downlink"), [(False, False), (False, True), (True, False)])
+def test_the_stream_stays_off_after_a_stalled_link_clears(uplink, downlink):
+    rig = Rig().cruise()
+    rig.uplink, rig.downlink = uplink, downlink
+    rig.run(3)
+    rig.uplink = rig.downlink = True
+    rig.setpoints = 0
+    assert rig.run(2).flight.phase is Phase.RELEASED
+    assert (rig.setpoints, rig.px4.mode) == (0, Mode.POSITION)
+    rig.heading_for, resumed_at = None, rig.track[-1]
+    assert rig.press(Action.START).run(6).px4.mode is Mode.OFFBOARD
+    assert np.linalg.norm((rig.track[-1] - resumed_at)[:2]) < 1
+
+
+def test_the_stand_in_returns_to_offboard_unasked_as_px4_does():
+    rig = Rig().cruise()
+    for _ in range(100):
+        rig.px4.step()
+    assert rig.px4.mode is Mode.POSITION
+    rig.px4.receive_setpoint(PathFollower(rig.aircraft.odometry, 1).advance(0))
+    rig.px4.step()
+    assert rig.px4.mode is Mode.OFFBOARD
+
+
+@pytest.mark.parametrize("action", [None, Action.LAND, Action.ABORT])
+def test_a_takeover_by_radio_is_never_fought(action):
+    rig = Rig().cruise()
+    if action:
+        rig.press(action).run(2)
+    rig.reported = {"mode": Mode.MANUAL}
+    for _ in range(50):
+        output = rig.flight.tick(rig.px4.time_s, rig._report(), set())
+        assert (output.setpoint, output.request) == (None, None)
+        rig.px4.time_s += 0.05
+    assert rig.flight.phase is Phase.RELEASED
+    assert rig.flight.command(Action.ABORT)
+
+
+@pytest.mark.parametrize(
+    ("reported", "phase", "condition"),
+    [
+        ({"position_trusted": False}, Phase.LANDING, Condition.POSITION_LOST),
+        ({"battery_share": 0.2}, Phase.HOLDING, Condition.BATTERY_RESERVE),
+        ({"battery_share": 0.09}, Phase.LANDING, Condition.BATTERY_CRITICAL),
+        ({"estimator_resets": 10}, Phase.HOLDING, Condition.POSITION_JUMPED),
+    ],
+)
+def test_what_the_aircraft_reports_ends_the_flight(reported, phase, condition):
+    rig = Rig().cruise()
+    rig.reported = reported
+    assert (rig.run(0.2).flight.phase, rig.flight.reason) == (phase, condition.words)
+    assert rig.run(2).px4.mode is (Mode.LAND if phase is Phase.LANDING else Mode.OFFBOARD)
+
+
+@pytest.mark.parametrize(
+    ("limit", "condition"),
+    [({"time_limit_s": 16}, Condition.TIME_LIMIT), ({"distance_limit_m": 25}, Condition.DISTANCE_LIMIT)],
+)
+def test_mission_limits(limit, condition):
+    rig = Rig(**limit).cruise().run(6)
+    assert rig.flight.reason == rig.flight.command(Action.START) == condition.words
+
+
+@pytest.mark.parametrize("condition", Condition)
+def test_every_condition_blocks_start_and_has_its_effect(condition):
+    rig = Rig()
+    rig.conditions = {condition}
+    assert rig.run(0.1).flight.command(Action.START) == condition.words
+    rig.conditions = set()
+    rig.run(0.1).cruise().conditions = {condition}
+    phases = dict(zip(Effect, (Phase.NAVIGATING, Phase.HOLDING, Phase.LANDING, Phase.RELEASED), strict=True))
+    assert rig.run(0.1).flight.phase is phases[condition.effect]
+
+
+@given(
+    st.lists(st.tuples(st.sets(st.sampled_from(Condition), max_size=2), st.booleans(), st.floats(0.1, 2)), max_size=6)
+)
+def test_nothing_but_a_person_sets_off_again_after_an_abort(events):
+    rig = Rig().cruise().press(Action.ABORT).run(4)
+    held_at = rig.track[-1]
+    for rig.conditions, rig.downlink, seconds in events:
+        rig.run(seconds)
+        assert np.linalg.norm((rig.track[-1] - held_at)[:2]) < 0.5
+        assert rig.track[-1][2] > held_at[2] - 0.2
+
+
+places = st.builds(Pose, st.floats(-25, 25), st.floats(-25, 25), st.floats(-10, 10), st.floats(-3.14, 3.14))
+
+
+@given(st.lists(st.tuples(st.lists(places, min_size=1, max_size=2), st.integers(1, 80)), min_size=1, max_size=4))
+def test_any_run_of_plans_is_smooth_and_ends_at_rest(plans):
+    follower = PathFollower(Pose(0, 0, 0), speed_m_s=3)
+    last, (final_path, _) = follower.advance(0.05), plans[-1]
+    for path, ticks in [*plans, (final_path, 1500)]:
+        follower.path = list(path)
+        for _ in range(ticks):
+            setpoint = follower.advance(0.05)
+            assert math.hypot(*setpoint.velocity_m_s) <= 3 + 1e-9
+            assert math.dist(setpoint.velocity_m_s, last.velocity_m_s) <= BRAKING_M_S2 * 0.05
+            assert abs(wrap_angle(setpoint.pose.yaw_rad - last.pose.yaw_rad)) <= YAW_RATE_RAD_S * 0.05 + 1e-9
+            last = setpoint
+    assert follower.at_rest
+    assert follower.pose.distance_to(final_path[-1]) < 0.01
