@@ -18,7 +18,22 @@ Vector = tuple[float, float, float]
 class Action(StrEnum):
     START = "start"
     ABORT = "abort"
+    RESUME = "resume"
     LAND = "land"
+    RETURN = "return"
+    RETRACE = "retrace"
+    KILL = "kill"
+    RELEASE = "release"
+    """From a supervisor, their own latch; from the pilot, those of absent supervisors."""
+    OVERRIDE = "override"
+    SET_PARAMETERS = "set_parameters"
+    SHARE = "share"
+
+
+class Progress(StrEnum):
+    PENDING = "pending"
+    DONE = "done"
+    FAILED = "failed"
 
 
 class Phase(StrEnum):
@@ -27,6 +42,8 @@ class Phase(StrEnum):
     TAKING_OFF = "taking_off"
     NAVIGATING = "navigating"
     HOLDING = "holding"
+    RETRACING = "retracing"
+    RETURNING = "returning"
     LANDING = "landing"
     RELEASED = "released"
     """The station has stopped commanding: PX4 or the radio pilot is flying."""
@@ -152,12 +169,40 @@ class PlanReply(_Message):
 class Command(_Message):
     kind: Literal["command"] = "command"
     action: Action
+    check: str = Field("", max_length=100)
+    """The name of the check to override."""
 
 
 class Reply(_Message):
     kind: Literal["reply"] = "reply"
     action: Action
+    supervisor: str | None = None
+    """Who gave the command; None is the pilot."""
     refusal: str | None
+
+
+class Invitation(_Message):
+    """How supervisors join. It holds secrets, so only the pilot gets it and no log does."""
+
+    kind: Literal["invitation"] = "invitation"
+    page_url: str
+    pairing_code: str
+
+
+class Boundary(_Message):
+    """The fence in the local frame, as rings of (north, east). Every ring is an edge of the allowed area."""
+
+    kind: Literal["boundary"] = "boundary"
+    rings: tuple[tuple[tuple[float, float], ...], ...]
+
+
+class Check(_Message):
+    """A condition that holds now."""
+
+    name: str
+    words: str
+    remedy: str = ""
+    may_override: bool = False
 
 
 class Status(_Message):
@@ -165,16 +210,26 @@ class Status(_Message):
     phase: Phase
     reason: str
     outcome: Outcome | None
-    problems: tuple[str, ...]
+    checks: tuple[Check, ...]
+    """The worst first."""
     actions: tuple[Action, ...]
-    """Those that would be accepted now."""
+    """Those that would be accepted from the pilot now."""
+    last_action: tuple[Action, Progress] | None = None
+    """Judged from what the aircraft reports."""
+    latched_by: tuple[str, ...] = ()
+    """Supervisors whose abort stands."""
     takeoff: Pose | None
     path: tuple[Pose, ...]
     flown_m: float
 
+    @property
+    def problems(self) -> list[str]:
+        return [check.words for check in self.checks]
+
 
 Message = (
     Briefing | Telemetry | Setpoint | RequestSent | AutopilotText | VideoPacket | Frame
+    | Invitation | Boundary
     | PlannerReady | Failure | PlanRequest | PlanReply | Command | Reply | Status
 )  # fmt: skip
 

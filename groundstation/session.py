@@ -14,7 +14,7 @@ from groundstation.logs.places import reserve_log
 from groundstation.messages import Briefing
 from groundstation.mission.photos import to_jpeg
 from groundstation.mission.schema import Camera, Mission, Vehicle
-from groundstation.sim.settings import CAMERA_DELAY_S, CAMERA_FOV_DEG, SimulatorSettings, Truth
+from groundstation.sim.settings import CAMERA_DELAY_S, CAMERA_FOV_DEG, Fault, Question, SimulatorSettings, Truth
 from planner.interface import Pixels
 
 _CORE_EXIT_S = 3.0
@@ -56,11 +56,11 @@ class Session:
         if self.simulator:
             stop(self.simulator)
 
-    def truth(self) -> Truth | None:
+    def truth(self, inject: Fault | None = None) -> Truth | None:
         """For the judge of a simulated flight. The core and the planner have no way to ask."""
         if not (self.simulator and self.simulator.stdin and self.simulator.stdout) or self.simulator.poll() is not None:
             return None
-        self.simulator.stdin.write(b"\n")
+        self.simulator.stdin.write(Question(fault=inject).model_dump_json().encode() + b"\n")
         self.simulator.stdin.flush()
         return Truth.model_validate_json(self.simulator.stdout.readline())
 

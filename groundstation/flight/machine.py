@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from groundstation.flight.airspace import Airspace
 from groundstation.flight.conditions import LINK_GAP_S, Condition, Effect, aircraft_conditions, by_severity
 from groundstation.flight.path import PathFollower
-from groundstation.messages import Action, Mode, Outcome, Phase, Request, Setpoint, Status, Telemetry
+from groundstation.messages import Action, Check, Mode, Outcome, Phase, Request, Setpoint, Status, Telemetry
 from groundstation.mission.schema import Mission
 from planner.interface import Plan, Pose, Verdict, Waypoint
 
@@ -51,8 +51,12 @@ class Flight:
             phase=self.phase,
             reason=self.reason,
             outcome=self.outcome,
-            problems=tuple(condition.words for condition in by_severity(self._conditions)),
-            actions=tuple(action for action in Action if self.refusal(action) is None),
+            checks=tuple(
+                Check(name=condition.name.lower(), words=condition.words) for condition in by_severity(self._conditions)
+            ),
+            actions=tuple(
+                action for action in (Action.START, Action.ABORT, Action.LAND) if self.refusal(action) is None
+            ),
             takeoff=self._airspace.takeoff if self._airspace else None,
             path=tuple(self._follower.path) if self._follower else (),
             flown_m=self._flown_m,

@@ -73,6 +73,7 @@ class Rehearsal(Section):
     takeoff_north_east_m: tuple[float, float] | None = None
     """None is the crossroads nearest to the middle."""
     heading_deg: float = 0.0
+    aircraft: Literal["odometry", "gps"] = "odometry"
     photo_north_east_height_m: tuple[float, float, float] | None = None
     """Read only by the judge, to report how close the flight came."""
 

@@ -30,7 +30,15 @@ class Simulator:
         self._grain = self._rng.integers(5, size=(2 * FRAME_SIZE[1], FRAME_SIZE[0], 3), dtype=np.uint8)
 
     def truth(self) -> Truth:
-        return Truth(pose=self.autopilot.aircraft.pose, crashed=self.autopilot.aircraft.crashed)
+        autopilot, aircraft = self.autopilot, self.autopilot.aircraft
+        return Truth(
+            pose=aircraft.pose,
+            velocity_m_s=aircraft.velocity.tolist(),
+            mode=autopilot.mode,
+            armed=autopilot.armed,
+            on_ground=aircraft.on_ground,
+            crashed=aircraft.crashed,
+        )
 
     def run(self, keep_going: Callable[[], bool]) -> None:
         settings, autopilot = self._settings, self.autopilot

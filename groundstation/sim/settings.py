@@ -1,9 +1,11 @@
 """What the real-time simulator is told, and what its judge may ask. Importable without OpenGL."""
 
 import math
+from enum import StrEnum
 
 from pydantic import BaseModel
 
+from groundstation.messages import Mode, Vector
 from groundstation.mission.schema import Rehearsal
 from planner.interface import Pose
 
@@ -22,6 +24,35 @@ class SimulatorSettings(BaseModel):
     unique_id: int
 
 
+class Fault(StrEnum):
+    """What a drill can do to the simulated aircraft. Each lasts for the rest of the run."""
+
+    VIDEO_FROZEN = "video_frozen"
+    """The camera sends one picture again and again."""
+    VIDEO_REPEATED = "video_repeated"
+    """The camera loops its last second of pictures."""
+    VIDEO_CORRUPT = "video_corrupt"
+    VIDEO_CUT = "video_cut"
+    ESTIMATOR_RESET = "estimator_reset"
+    ODOMETRY_DEAD = "odometry_dead"
+    TAKEOVER = "takeover"
+    """The radio pilot switches to Position mode and hovers."""
+    HAND_FLOWN_HOVER = "hand_flown_hover"
+    """The radio pilot arms, climbs to 8 m in Position mode, and hovers."""
+    BATTERY_RESERVE = "battery_reserve"
+    """The battery drops to 22%."""
+    BATTERY_CRITICAL = "battery_critical"
+    """The battery drops to 9%."""
+
+
+class Question(BaseModel):
+    fault: Fault | None = None
+
+
 class Truth(BaseModel):
     pose: Pose
+    velocity_m_s: Vector
+    mode: Mode
+    armed: bool
+    on_ground: bool
     crashed: bool

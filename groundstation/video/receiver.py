@@ -1,9 +1,10 @@
 """Receives H.264 over RTP."""
 
 import io
+import socket
 import time
 from collections.abc import Iterator
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 import av
 import numpy as np
@@ -18,17 +19,21 @@ _SILENCE_S = 2.0
 
 def receive(url: str) -> Iterator[VideoPacket | Frame]:
     """Every packet, and every whole frame that is new. It waits through gaps in the stream, for ever."""
+    address = urlsplit(url)
+    try:
+        # FFmpeg reports a port that is taken as invalid data, like a stream that has not begun.
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+            probe.bind((address.hostname, address.port))
+    except OSError as error:
+        raise InputError(f"The camera's address {url} cannot be listened on: {error.strerror}.") from error
     while True:
         try:
-            yield from _receive_until_silence(url)
+            yield from _receive_until_silence(address)
         except (av.ExitError, av.error.TimeoutError, av.InvalidDataError):
             time.sleep(0.05)
-        except av.FFmpegError as error:
-            raise InputError(f"The camera's address {url} cannot be listened on: {error.strerror}.") from error
 
 
-def _receive_until_silence(url: str) -> Iterator[VideoPacket | Frame]:
-    address = urlsplit(url)
+def _receive_until_silence(address: SplitResult) -> Iterator[VideoPacket | Frame]:
     description = f"v=0\nc=IN IP4 {address.hostname}\nm=video {address.port} RTP/AVP 96\na=rtpmap:96 H264/90000\n"
     options = {
         "protocol_whitelist": "udp,rtp",

@@ -9,6 +9,7 @@ from planner.navigation.scout import Guess, Scout
 
 _GLANCES_RAD = (0.0, math.radians(-50), math.radians(50))
 _ON_HEADING_RAD = math.radians(4)
+_FACING_RAD = math.radians(20)
 _RETHINK_AFTER_M = 4.0
 _LEG_M = 16.0
 _NEW_GUESS_WEIGHT = 0.5
@@ -61,7 +62,8 @@ class FlightNavigator:
         here = observation.odometry
         moved_m = here.distance_to(self._thought_at) if self._thought_at else 0.0
         self._idle_steps += 1
-        if moved_m >= _RETHINK_AFTER_M or self._thought_at is None:
+        turning = _heading_error(here, self._course(here)[1]) > _FACING_RAD
+        if moved_m >= _RETHINK_AFTER_M or (self._thought_at is None and not turning):
             self._thought_at, self._idle_steps = here, 0
             self._flown_m += moved_m
             self._locate(observation)

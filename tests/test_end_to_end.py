@@ -1,0 +1,189 @@
+"""Real processes, MAVSDK over UDP, H.264, and the real window."""
+
+import asyncio
+import json
+import subprocess
+import sys
+from collections import defaultdict
+from itertools import groupby
+from pathlib import Path
+
+import aiohttp
+import numpy as np
+import pytest
+import qasync
+from av import CodecContext, Packet
+from mcap.reader import make_reader
+from PySide6.QtCore import Qt
+
+from groundstation.flight.conditions import Condition
+from groundstation.link.client import connect
+from groundstation.link.processes import LOOPBACK
+from groundstation.messages import Action, Command, Phase, Reply, Status, decode
+from groundstation.mission.files import read_mission
+from groundstation.mission.photos import read_photo
+from groundstation.mission.schema import Flying, Vehicle
+from groundstation.session import Session
+from groundstation.ui.app import attach
+from groundstation.ui.window import Window
+
+
+def groundstation(*arguments):
+    command = [sys.executable, "-m", "groundstation", *map(str, arguments), "--json"]
+    finished = subprocess.run(command, capture_output=True, text=True, timeout=300, stdin=subprocess.DEVNULL)
+    sys.stderr.write(finished.stderr)
+    return finished.returncode, json.loads(finished.stdout)
+
+
+def read_log(path):
+    messages, times_s = defaultdict(list), defaultdict(list)
+    with Path(path).open("rb") as file:
+        for _, channel, record in make_reader(file, validate_crcs=True).iter_messages():
+            messages[channel.topic].append(decode(record.data))
+            times_s[channel.topic].append(record.log_time / 1e9)
+    return messages, times_s
+
+
+@pytest.fixture
+def start_session(example_mission, tmp_path):
+    def start(**changes):
+        mission = read_mission(example_mission).model_copy(update={"flight": Flying(takeoff_height_m=8), **changes})
+        return Session(mission, read_photo(mission.goals[0].photo).pixels, simulate=True, log=tmp_path / "flight.mcap")
+
+    return start
+
+
+def test_the_example_mission_arrives_lands_and_is_logged(example_mission, tmp_path):
+    status, result = groundstation("fly", example_mission, "--sim", "--log", tmp_path / "flight.mcap")
+    assert (status, result["outcome"], result["landed"], result["collided"]) == (0, "arrived", True, False)
+    assert result["goal_error_m"] < 3
+
+    log, times_s = read_log(result["log"])
+    phases = [phase for phase, _ in groupby(status.phase for status in log["/status"])]
+    assert phases == ["on_ground", "engaging", "taking_off", "navigating", "holding", "landing", "on_ground"]
+    assert "Following the world model" in {reply.plan.reason for reply in log["/plan"]}
+    assert len(log["/plan_request"]) == len(log["/plan"])
+    assert [command.action for command in log["/command"]] == [Action.START, Action.LAND]
+    assert np.median(np.diff(times_s["/setpoint"])) <= 1 / 20
+    assert log["/briefing"][0].mission.name == "Crossroads in the suburbs"
+    decoder = CodecContext.create("h264", "r")
+    video = [packet.data for packet in log["/video_packet"]]
+    from_key_frame = video[next(index for index, data in enumerate(video) if b"\0\0\1\x67" in data) :]
+    assert sum(len(decoder.decode(Packet(data))) for data in from_key_frame[:100]) > 90
+
+
+def test_a_flight_by_clicks(start_session, qapp, qtbot):
+    window = Window()
+    qtbot.addWidget(window)
+    window.show()
+
+    async def until(holds, within_s=60):
+        async with asyncio.timeout(within_s):
+            while not holds():
+                await asyncio.sleep(0.05)
+
+    async def click(action):
+        await until(window.buttons[action].isEnabled)
+        qtbot.mouseClick(window.buttons[action], Qt.MouseButton.LeftButton)
+
+    async def fly(session):
+        link = asyncio.create_task(attach(window, session.address, start=False))
+        await until(lambda: "planner is not ready" in window.problems.text())
+        assert not window.buttons[Action.START].isEnabled()
+        await click(Action.START)
+        await until(lambda: window.reason.text() == "Following the world model" and window.status.flown_m > 13)
+        assert (window.video.image.width(), window.goal.image.width(), window.video.notice) == (640, 640, "")
+        assert len(window.map.track.getData()[0]) > 10
+        assert len(window.map.plan.getData()[0]) == 2
+
+        await click(Action.ABORT)
+        await until(lambda: window.headline.text() == "Aborted, holding")
+        await asyncio.sleep(4)
+        held = session.truth().pose
+        await asyncio.sleep(1)
+        assert session.truth().pose.distance_to(held) < 0.2
+
+        await click(Action.LAND)
+        await until(lambda: window.headline.text() == "Landing")
+        session.simulator.kill()
+        await until(lambda: window.video.notice.startswith("No video") and window.values["Speed"].text() == "unknown")
+        session.core.terminate()
+        await link
+        await until(lambda: window.headline.text() == "No contact with the core")
+
+    with start_session() as session, asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(qapp)) as runner:
+        runner.run(fly(session))
+
+
+async def status_where(core, holds):
+    async with asyncio.timeout(60):
+        async for message in core:
+            if isinstance(message, Status) and holds(message):
+                return message
+    pytest.fail("the core went away")
+
+
+def test_losing_the_pilot_holds_and_strangers_get_nothing(start_session):
+    async def fly(session):
+        async with connect(session.address) as core:
+            await status_where(core, lambda status: Action.START in status.actions)
+            await core.send(Command(action=Action.START))
+            await status_where(core, lambda status: status.flown_m > 2)
+        async with aiohttp.ClientSession() as stranger:
+            with pytest.raises(aiohttp.WSServerHandshakeError, match="401"):
+                await stranger.ws_connect(f"ws://{LOOPBACK}:{session.address.port}/")
+        await asyncio.sleep(1)
+        async with connect(session.address) as core:
+            return await status_where(core, lambda _: True)
+
+    with start_session() as session:
+        status = asyncio.run(fly(session))
+    assert (status.phase, status.reason) == (Phase.HOLDING, Condition.NO_PILOT.words)
+
+
+def test_the_demo_model_may_not_fly_a_vehicle_that_is_not_known_to_be_simulated(start_session, monkeypatch):
+    spawn = sys.modules["groundstation.session"].spawn
+
+    def spawn_as_if_real(module, settings):
+        if module.endswith("core"):
+            mission = settings.briefing.mission
+            mission = mission.model_copy(update={"vehicle": Vehicle(url=mission.vehicle.url)})
+            briefing = settings.briefing.model_copy(update={"mission": mission})
+            settings = settings.model_copy(update={"briefing": briefing, "simulator_id": None})
+        return spawn(module, settings)
+
+    monkeypatch.setattr("groundstation.session.spawn", spawn_as_if_real)
+    assert asyncio.run(refusal_of_start(start_session, Condition.SIMULATOR_MODEL)) == Condition.SIMULATOR_MODEL.words
+
+
+def test_sim_arms_only_the_simulator_that_it_started(start_session, monkeypatch):
+    spawn = sys.modules["groundstation.session"].spawn
+
+    def spawn_another_vehicle(module, settings):
+        return spawn(module, settings.model_copy(update={"unique_id": 1}) if module.endswith("sim") else settings)
+
+    monkeypatch.setattr("groundstation.session.spawn", spawn_another_vehicle)
+    assert asyncio.run(refusal_of_start(start_session, Condition.WRONG_VEHICLE)) == Condition.WRONG_VEHICLE.words
+
+
+async def refusal_of_start(start_session, condition):
+    with start_session() as session:
+        async with connect(session.address) as core:
+            await status_where(core, lambda status: status.problems == [condition.words])
+            await core.send(Command(action=Action.START))
+            async for message in core:
+                if isinstance(message, Reply):
+                    return message.refusal
+
+
+def test_refused_input_exits_with_2(example_mission, tmp_path):
+    (tmp_path / "broken.pt").write_bytes(b"not a model")
+    mission = tmp_path / "mission.toml"
+    mission.write_text(f"[[goals]]\nphoto = '{example_mission.with_suffix('.jpg')}'\n[planner]\nmodel = 'broken.pt'")
+    for arguments, cause in [
+        (("fly", mission, "--sim", "--log", tmp_path / "flight.mcap"), "not a torch checkpoint"),
+        (("fly", example_mission), "with a person at it"),
+        (("check", tmp_path / "absent.toml"), "No such file"),
+    ]:
+        status, result = groundstation(*arguments)
+        assert (status, cause in result["error"]) == (2, True)
