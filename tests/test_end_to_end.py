@@ -174,6 +174,7 @@ async def refusal_of_start(start_session, condition):
             async for message in core:
                 if isinstance(message, Reply):
                     return message.refusal
+    return None
 
 
 def test_refused_input_exits_with_2(example_mission, tmp_path):

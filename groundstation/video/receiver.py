@@ -21,7 +21,7 @@ def receive(url: str) -> Iterator[VideoPacket | Frame]:
     """Every packet, and every whole frame that is new. It waits through gaps in the stream, for ever."""
     address = urlsplit(url)
     try:
-        # FFmpeg reports a port that is taken as invalid data, like a stream that has not begun.
+        # Given a port that is taken, FFmpeg carries on as if the stream had not begun.
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
             probe.bind((address.hostname, address.port))
     except OSError as error:
