@@ -189,6 +189,27 @@ class Invitation(_Message):
     pairing_code: str
 
 
+class Welcome(_Message):
+    """Tells a supervisor their own name, as `Status.latched_by` gives it."""
+
+    kind: Literal["welcome"] = "welcome"
+    supervisor: str
+
+
+class Ping(_Message):
+    """A supervisor is awake, and ready for the newest picture and state. The time is on their own clock."""
+
+    kind: Literal["ping"] = "ping"
+    sent_s: float
+
+
+class Pong(_Message):
+    kind: Literal["pong"] = "pong"
+    sent_s: float
+    core_s: float
+    """When the ping arrived."""
+
+
 class Boundary(_Message):
     """The fence in the local frame, as rings of (north, east). Every ring is an edge of the allowed area."""
 
@@ -229,7 +250,7 @@ class Status(_Message):
 
 Message = (
     Briefing | Telemetry | Setpoint | RequestSent | AutopilotText | VideoPacket | Frame
-    | Invitation | Boundary
+    | Invitation | Welcome | Ping | Pong | Boundary
     | PlannerReady | Failure | PlanRequest | PlanReply | Command | Reply | Status
 )  # fmt: skip
 
