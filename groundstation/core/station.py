@@ -115,7 +115,7 @@ class Station:
         }
         return {condition for condition, holds in checks.items() if holds}
 
-    def _receive(self, message: Message) -> None:
+    def _receive(self, message: Message, supervisor: str | None) -> None:
         if isinstance(message, Frame):  # The log has the camera's own packets instead.
             self._frame_s = message.received_s
             self.server.post(Role.PILOT, message)

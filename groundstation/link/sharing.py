@@ -1,0 +1,149 @@
+"""The two ports that face the network: the phone page over HTTP, and other laptops over pinned TLS."""
+
+import asyncio
+import logging
+import re
+import secrets
+import socket
+import ssl
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from groundstation.link.limits import Allowance, Lobby
+from groundstation.link.outbox import PageOutbox, RemoteOutbox
+from groundstation.link.pairing import DEVICE_COOKIE, SECRET_BYTES, Pairing, lan_address
+from groundstation.messages import Invitation
+from planner.errors import InputError
+
+MAX_SUPERVISORS = 16
+MAX_GUESSES = 10
+MAX_REMOTE_MESSAGE_BYTES = 1024
+_GUESSES_PER_S = 0.2
+_MAX_GUESSERS = 1024
+_COOKIE_LIFE_S = 7 * 24 * 3600
+_CLOSE_S = 0.5
+_CONTENT_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".mp4": "video/mp4"}
+_PAGE_FILES = {file.name: file for file in Path(__file__).with_name("page").glob("*") if file.suffix in _CONTENT_TYPES}
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+# A stranger's malformed requests must not fill the pilot's terminal, or block the core on it.
+_QUIET = logging.Logger(__name__, logging.CRITICAL)
+
+
+def is_same(shown: str, secret: str) -> bool:
+    return secrets.compare_digest(shown.encode(errors="replace"), secret.encode())
+
+
+def bearer(request: web.Request) -> str:
+    return request.headers.get("Authorization", "").removeprefix("Bearer ")
+
+
+class Sharing:
+    def __init__(self, attend: Callable[[str, RemoteOutbox], Awaitable[None]]) -> None:
+        self._attend = attend
+        self._page_secret, self._password = secrets.token_urlsafe(16), secrets.token_urlsafe()
+        self._names: dict[tuple[bool, str], str] = {}
+        self._guesses: dict[str | None, Allowance] = {}
+        self._lobby = Lobby()
+        self._files: dict[str, bytes] = {}
+
+    async def open(self, host: str | None, until: AsyncExitStack) -> Invitation:
+        shown_host = host or await asyncio.to_thread(lan_address)
+        self._files = await asyncio.to_thread(lambda: {name: file.read_bytes() for name, file in _PAGE_FILES.items()})
+        try:
+            page, laptops = (until.enter_context(socket.create_server((host or "", 0))) for _ in range(2))
+            pairing = Pairing(shown_host, laptops.getsockname()[1], secrets.token_bytes(SECRET_BYTES))
+            tls = await asyncio.to_thread(pairing.server_tls)
+        except OSError as error:
+            raise InputError(f"The station cannot be shared on {shown_host}: {error.strerror}.") from error
+        self._password = pairing.password
+        await self._listen(page, None, self._serve_page, until)
+        await self._listen(laptops, tls, self._serve_laptop, until)
+        until.callback(self._lobby.close)
+        page_url = f"http://{shown_host}:{page.getsockname()[1]}/{self._page_secret}/"
+        return Invitation(page_url=page_url, pairing_code=pairing.code)
+
+    async def _listen(
+        self, listener: socket.socket, tls: ssl.SSLContext | None, handler: Handler, until: AsyncExitStack
+    ) -> None:
+        application = web.Application()
+        application.router.add_route("*", "/{path:.*}", handler)
+        runner = web.AppRunner(
+            application, access_log=None, logger=_QUIET, shutdown_timeout=0.1, lingering_time=0, auto_decompress=False
+        )
+        await runner.setup()
+        until.push_async_callback(runner.cleanup)
+        assert runner.server
+        accepting = asyncio.create_task(self._lobby.accept(listener, runner.server, tls))
+        until.push_async_callback(asyncio.wait, [accepting])
+        until.callback(accepting.cancel)
+
+    async def _serve_page(self, request: web.Request) -> web.StreamResponse:
+        shown, _, name = request.match_info["path"].partition("/")
+        self._guard(request, is_same(shown, self._page_secret), own_origin=f"http://{request.host}")
+        if name == "link":
+            return await self._join(request, PageOutbox)
+        if (name := name or "index.html") not in self._files:
+            raise web.HTTPNotFound
+        content_type = _CONTENT_TYPES[Path(name).suffix]
+        response = web.Response(body=self._files[name], content_type=content_type, headers=_PAGE_HEADERS)
+        if DEVICE_COOKIE not in request.cookies:
+            # Not Strict: that cookie would be left out, and so replaced, when the QR code is scanned again.
+            key, path = secrets.token_hex(), f"/{self._page_secret}/"
+            response.set_cookie(DEVICE_COOKIE, key, max_age=_COOKIE_LIFE_S, path=path, httponly=True, samesite="Lax")
+        return response
+
+    async def _serve_laptop(self, request: web.Request) -> web.StreamResponse:
+        self._guard(request, is_same(bearer(request), self._password), own_origin=None)
+        return await self._join(request, RemoteOutbox) if request.path == "/link" else web.Response()
+
+    def _guard(self, request: web.Request, knows_secret: bool, own_origin: str | None) -> None:
+        if request.method != "GET" or request.headers.get("Origin", own_origin) != own_origin:
+            raise _closing(web.HTTPForbidden())
+        if knows_secret and _device(request) in self._names:
+            return  # No guesser can lock out a paired supervisor, even from the same address.
+        if request.remote not in self._guesses and len(self._guesses) >= _MAX_GUESSERS:
+            del self._guesses[next(iter(self._guesses))]
+        guesses = self._guesses.setdefault(request.remote, Allowance(MAX_GUESSES, _GUESSES_PER_S))
+        if guesses.wait_s():
+            raise _closing(web.HTTPTooManyRequests())
+        if not knows_secret:
+            guesses.spend()
+            raise _closing(web.HTTPUnauthorized())
+
+    async def _join(self, request: web.Request, outbox: type[RemoteOutbox]) -> web.WebSocketResponse:
+        link = web.WebSocketResponse(compress=False, max_msg_size=MAX_REMOTE_MESSAGE_BYTES, timeout=_CLOSE_S)
+        device = _device(request)
+        if not (link.can_prepare(request) and request.transport and re.fullmatch(r"[\w-]{16,64}", device[1])):
+            raise web.HTTPBadRequest
+        if device not in self._names and len(self._names) >= MAX_SUPERVISORS:
+            raise web.HTTPServiceUnavailable
+        name = self._names.setdefault(device, f"Supervisor {len(self._names) + 1}")
+        transport = request.transport
+        self._lobby.admit(transport)
+        try:
+            await link.prepare(request)
+            await self._attend(name, outbox(link))
+        finally:
+            transport.abort()  # A phone that has walked away would never take what is still unsent.
+        return link
+
+
+def _device(request: web.Request) -> tuple[bool, str]:
+    """A key overheard on plain HTTP is worth nothing on the encrypted port."""
+    return request.secure, request.cookies.get(DEVICE_COOKIE, "")
+
+
+def _closing(refusal: web.HTTPException) -> web.HTTPException:
+    """Each try then costs a new connection, and those are paced."""
+    refusal.force_close()
+    return refusal
