@@ -5,11 +5,13 @@ import threading
 
 from groundstation.link.processes import read_settings
 from groundstation.sim.realtime import Simulator
-from groundstation.sim.settings import SimulatorSettings
+from groundstation.sim.settings import Question, SimulatorSettings
 
 
 def answer_the_judge() -> None:
-    for _ in sys.stdin.buffer:
+    for line in sys.stdin.buffer:
+        if fault := Question.model_validate_json(line).fault:
+            simulator.inject(fault)
         print(simulator.truth().model_dump_json(), flush=True)
 
 

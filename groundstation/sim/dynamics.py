@@ -17,6 +17,7 @@ _INTEGRAL_GAIN = np.array([0.4, 0.4, 2.0])
 _DERIVATIVE_GAIN = np.array([0.2, 0.2, 0.0])
 _MAX_VELOCITY_M_S = np.array([12.0, 12.0, 3.0])
 _DRAG_PER_S = 0.25
+_NO_ERROR = np.zeros(3)
 _THRUST_LAG_S = np.array([0.27, 0.27, 0.08])
 _YAW_GAIN, _YAW_LAG_S = 2.8, 0.12
 _HARD_LANDING_M_S = 2.5
@@ -27,8 +28,8 @@ _TAKEOFF_IN_LOCAL_FRAME = np.array([6.0, -4.0, 0.0])
 class Quadrotor:
     """`pose` is the truth. Setpoints and `odometry` are in the autopilot's local frame."""
 
-    def __init__(self, town: Town, start: Pose) -> None:
-        self._town = town
+    def __init__(self, town: Town, start: Pose, drag_per_s: float = _DRAG_PER_S) -> None:
+        self._town, self._drag_per_s = town, drag_per_s
         self._position, self._yaw = start.position, start.yaw_rad
         self._local_origin = start.position * [1, 1, 0] - _TAKEOFF_IN_LOCAL_FRAME
         self.velocity = np.zeros(3)
@@ -53,25 +54,31 @@ class Quadrotor:
         pose = self.pose
         return Pose.at(self._position - self._local_origin, pose.yaw_rad, pose.pitch_rad, pose.roll_rad)
 
-    def step(self, setpoint: Setpoint | None) -> None:
-        """Advances STEP_S. Without a setpoint, or after a crash, the motors are off."""
+    def shift_odometry(self, offset_m: Array) -> None:
+        self._local_origin -= offset_m
+
+    def step(self, setpoint: Setpoint | None, velocity_error_m_s: Array = _NO_ERROR, level: bool = False) -> None:
+        """Advances STEP_S. Without a setpoint, or after a crash, the motors are off. Level, it drifts."""
         if setpoint and not self.crashed:
-            self._thrust += (self._demanded_thrust(setpoint) - self._thrust) * STEP_S / _THRUST_LAG_S
+            demanded = self._demanded_thrust(setpoint, velocity_error_m_s)
+            if level:
+                demanded[:2] = self._integral[:2] = 0
+            self._thrust += (demanded - self._thrust) * STEP_S / _THRUST_LAG_S
             wanted_rate = _YAW_GAIN * wrap_angle(setpoint.pose.yaw_rad - self._yaw)
             self._yaw_rate += (wanted_rate - self._yaw_rate) * STEP_S / _YAW_LAG_S
             self._yaw += self._yaw_rate * STEP_S
             self.velocity += self._thrust * STEP_S
-        self.velocity += ([0, 0, _GRAVITY_M_S2] - _DRAG_PER_S * self.velocity) * STEP_S
+        self.velocity += ([0, 0, _GRAVITY_M_S2] - self._drag_per_s * self.velocity) * STEP_S
         self._position += self.velocity * STEP_S
         self._collide()
 
-    def _demanded_thrust(self, setpoint: Setpoint) -> Array:
+    def _demanded_thrust(self, setpoint: Setpoint, velocity_error_m_s: Array) -> Array:
         position_error = setpoint.pose.position + self._local_origin - self._position
         wanted = np.clip(setpoint.velocity_m_s + _POSITION_GAIN * position_error, -_MAX_VELOCITY_M_S, _MAX_VELOCITY_M_S)
-        error = wanted - self.velocity
+        error = wanted - self.velocity - velocity_error_m_s
         self._integral = np.clip(self._integral + _INTEGRAL_GAIN * error * STEP_S, -3, 3)
         thrust: Array = setpoint.acceleration_m_s2 + _VELOCITY_GAIN * error + self._integral
-        thrust -= _DERIVATIVE_GAIN * (self._thrust - _DRAG_PER_S * self.velocity)
+        thrust -= _DERIVATIVE_GAIN * (self._thrust - self._drag_per_s * self.velocity)
         thrust[2] = min(max(thrust[2] - _GRAVITY_M_S2, -2 * _GRAVITY_M_S2), -2.0)
         thrust[:2] *= min(1.0, -thrust[2] / max(math.hypot(*thrust[:2]), 1e-9))  # 45 degrees of tilt at most
         return thrust

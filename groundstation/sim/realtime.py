@@ -1,44 +1,76 @@
 """Runs the simulator against the clock."""
 
 import math
+import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 
-import cv2
-import numpy as np
-
 from groundstation.mission.schema import Rehearsal
 from groundstation.sim.autopilot import Autopilot
-from groundstation.sim.camera import FRAME_SIZE, Camera
+from groundstation.sim.camera import Camera
 from groundstation.sim.dynamics import STEP_S, Quadrotor
+from groundstation.sim.estimator import Origin, Positioning
 from groundstation.sim.mavlink import MavlinkPort
+from groundstation.sim.parameters import PREPARED, STOCK
 from groundstation.sim.scenery import Town
-from groundstation.sim.settings import FRAME_RATE_HZ, SimulatorSettings, Truth
+from groundstation.sim.settings import FRAME_RATE_HZ, Fault, SimulatorSettings, Truth
 from groundstation.sim.stream import VideoStream
 from groundstation.sim.town import Split, make_town
-from planner.interface import Pixels, Pose
+from planner.interface import Pose
 
 
 class Simulator:
+    """`truth` and `inject` may be called from another thread than `run`."""
+
     def __init__(self, settings: SimulatorSettings) -> None:
         self._settings = settings
         self._town = make_town(Split.TEST, settings.rehearsal.town)
-        self.autopilot = Autopilot(Quadrotor(self._town, _takeoff_pose(self._town, settings.rehearsal)))
-        self._rng = np.random.default_rng(self._town.seed)
-        self._grain = self._rng.integers(5, size=(2 * FRAME_SIZE[1], FRAME_SIZE[0], 3), dtype=np.uint8)
+        has_gps = settings.rehearsal.aircraft == "gps" and not settings.flyaway_origin
+        self.autopilot = Autopilot(
+            Quadrotor(self._town, _takeoff_pose(self._town, settings.rehearsal)),
+            Positioning.GPS if has_gps else Positioning.ODOMETRY_FRD,
+            STOCK if settings.stock else PREPARED,
+            has_radio=not settings.stock,
+        )
+        if settings.flyaway_origin:
+            self.autopilot.estimator.origin = Origin()
+        self._video_fault: Fault | None = None
+        self._lock = threading.Lock()
 
     def truth(self) -> Truth:
         autopilot, aircraft = self.autopilot, self.autopilot.aircraft
-        return Truth(
-            pose=aircraft.pose,
-            velocity_m_s=aircraft.velocity.tolist(),
-            mode=autopilot.mode,
-            armed=autopilot.armed,
-            on_ground=aircraft.on_ground,
-            crashed=aircraft.crashed,
-        )
+        with self._lock:
+            return Truth(
+                pose=aircraft.pose,
+                velocity_m_s=aircraft.velocity.tolist(),
+                mode=autopilot.mode,
+                armed=autopilot.armed,
+                on_ground=aircraft.on_ground,
+                crashed=aircraft.crashed,
+            )
+
+    def inject(self, fault: Fault) -> None:
+        autopilot = self.autopilot
+        with self._lock:
+            match fault:
+                case Fault.VIDEO_FROZEN | Fault.VIDEO_REPEATED | Fault.VIDEO_CORRUPT | Fault.VIDEO_CUT:
+                    self._video_fault = fault
+                case Fault.ESTIMATOR_RESET:
+                    autopilot.estimator.jump()
+                case Fault.ODOMETRY_DEAD:
+                    autopilot.estimator.lose_source()
+                case Fault.TAKEOVER:
+                    autopilot.take_over()
+                case Fault.STICKS_MOVED:
+                    autopilot.move_sticks()
+                case Fault.HAND_FLOWN_HOVER:
+                    autopilot.hover_by_hand(height_m=8)
+                case Fault.BATTERY_RESERVE:
+                    autopilot.battery_share = 0.22
+                case Fault.BATTERY_CRITICAL:
+                    autopilot.battery_share = 0.09
 
     def run(self, keep_going: Callable[[], bool]) -> None:
         settings, autopilot = self._settings, self.autopilot
@@ -50,22 +82,17 @@ class Simulator:
             started_s, frame = time.monotonic(), -1
             while keep_going():
                 elapsed_s = time.monotonic() - started_s
-                port.receive()
-                while autopilot.time_s + STEP_S / 2 < elapsed_s:
-                    autopilot.step()
-                port.report()
+                with self._lock:
+                    port.receive()
+                    while autopilot.time_s + STEP_S / 2 < elapsed_s:
+                        autopilot.step()
+                    port.report()
                 if (due := int(elapsed_s * FRAME_RATE_HZ)) > frame:
-                    frame = due
-                    video.send_oldest()
-                    video.add(self._exposure(camera))
+                    frame, pose = due, autopilot.aircraft.pose
+                    on_its_legs = replace(pose, down_m=min(pose.down_m, -0.5))
+                    video.send_oldest(self._video_fault)
+                    video.add(camera.capture(on_its_legs, cloud_drift=elapsed_s / 3000), self._video_fault)
                 time.sleep(0.004)
-
-    def _exposure(self, camera: Camera) -> Pixels:
-        pose = self.autopilot.aircraft.pose
-        on_its_legs = replace(pose, down_m=min(pose.down_m, -0.5))
-        picture = camera.capture(on_its_legs, cloud_drift=self.autopilot.time_s / 3000)
-        first_row = self._rng.integers(len(picture))
-        return np.asarray(cv2.add(picture, self._grain[first_row : first_row + len(picture)]), np.uint8)
 
 
 def _takeoff_pose(town: Town, rehearsal: Rehearsal) -> Pose:

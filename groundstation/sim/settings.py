@@ -22,6 +22,10 @@ class SimulatorSettings(BaseModel):
     mavlink_port: int
     video_port: int
     unique_id: int
+    stock: bool = False
+    """PX4's stock parameters and no transmitter, in place of a well-prepared aircraft."""
+    flyaway_origin: bool = False
+    """LOCAL_FRD odometry that has been given a global origin, whatever the rehearsal's aircraft."""
 
 
 class Fault(StrEnum):
@@ -37,6 +41,8 @@ class Fault(StrEnum):
     ODOMETRY_DEAD = "odometry_dead"
     TAKEOVER = "takeover"
     """The radio pilot switches to Position mode and hovers."""
+    STICKS_MOVED = "sticks_moved"
+    """The radio pilot moves the sticks, which takes over only where COM_RC_OVERRIDE lets it."""
     HAND_FLOWN_HOVER = "hand_flown_hover"
     """The radio pilot arms, climbs to 8 m in Position mode, and hovers."""
     BATTERY_RESERVE = "battery_reserve"
