@@ -45,6 +45,11 @@ WINDOW_LIBRARIES = {
     "libxcb-keysyms.so.1": ("libxcb-keysyms1", "xcb-util-keysyms", "xcb-util-keysyms"),
     "libxcb-shape.so.0": ("libxcb-shape0", "libxcb", "libxcb"),
 }
+# The phone page is tested in a browser, from a network namespace.
+TEST_PROGRAMS = {
+    "chromium": ("chromium", "chromium", "chromium"),
+    "ip": ("iproute2", "iproute", "iproute2"),
+}
 VENV_PACKAGES = ("python3-venv", "python3", "python")
 
 FETCH_ENCODER = "from planner.model.files import load_model; from resources import DEMO_MODEL; load_model(DEMO_MODEL)"
@@ -81,11 +86,17 @@ def install_system_packages(needs: dict[str, tuple[str, str, str]]) -> None:
         sys.exit(f"Some system packages are missing. Run this, then try again:\n\n    {line}\n")
 
 
-def set_up_system(with_window: bool) -> None:
+def set_up_system(with_window: bool, with_tests: bool) -> None:
     libraries = {**LIBRARIES, **(WINDOW_LIBRARIES if with_window else {})}
     missing = {library: packages for library, packages in libraries.items() if not is_loadable(library)}
     if missing:
         install_system_packages(missing)
+    programs = {name: packages for name, packages in TEST_PROGRAMS.items() if with_tests and not shutil.which(name)}
+    if programs:
+        try:
+            install_system_packages(programs)
+        except SystemExit as advice:  # Ubuntu has Chromium only as a snap, and the other tests do not need it.
+            say(f"{advice}\nUntil then, the tests of the phone page are skipped.")
 
 
 def create_environment() -> None:
@@ -126,7 +137,8 @@ def main(arguments: list[str]) -> int:
         sys.exit("Groundstation needs Python {}.{} or newer.".format(*OLDEST_PYTHON))
     testing = arguments[:1] == ["test"]
     if sys.platform == "linux":
-        set_up_system(with_window=testing or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY"))))
+        has_display = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+        set_up_system(with_window=testing or has_display, with_tests=testing)
     set_up_environment(with_tests=testing)
     if testing:
         return run_tests(arguments[1:])

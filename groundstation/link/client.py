@@ -174,7 +174,7 @@ async def _wait_for_core(session: aiohttp.ClientSession) -> aiohttp.ClientWebSoc
 async def _open_link(session: aiohttp.ClientSession) -> aiohttp.ClientWebSocketResponse:
     patience = aiohttp.ClientWSTimeout(ws_receive=_PATIENCE_S, ws_close=_RETRY_S)
     async with asyncio.timeout(_PATIENCE_S):
-        return await session.ws_connect("/link", max_msg_size=MAX_MESSAGE_BYTES, timeout=patience)
+        return await session.ws_connect("/link", max_msg_size=MAX_MESSAGE_BYTES, timeout=patience, autoclose=False)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from enum import StrEnum
+from itertools import takewhile
 
 from aiohttp import WSCloseCode, WSMsgType, web
 from pydantic import ValidationError
@@ -84,11 +85,16 @@ class Server:
             self._open.push_async_callback(runner.cleanup)
             await web.TCPSite(runner, LOOPBACK, port).start()
             yield
-            # Tells supervisors that this is the end, and not a gap to reconnect after.
             with suppress(TimeoutError):
-                async with asyncio.timeout(_FAREWELL_S):
-                    outboxes = self._outboxes[Role.SUPERVISOR]
-                    await asyncio.gather(*(each.socket.close(code=WSCloseCode.GOING_AWAY) for each in outboxes))
+                await asyncio.wait_for(self._bid_farewell(), _FAREWELL_S)
+
+    async def _bid_farewell(self) -> None:
+        """Tells supervisors that this is the end and not a gap. Hanging up first could lose that message."""
+        for outbox in list(self._outboxes[Role.SUPERVISOR]):
+            with suppress(ConnectionError):
+                await outbox.socket.send_frame(WSCloseCode.GOING_AWAY.to_bytes(2), WSMsgType.CLOSE)
+        if links := [link for each in self._links.values() for link in each]:
+            await asyncio.wait(links)
 
     @contextmanager
     def _delivering(self, role: Role, outbox: Outbox) -> Iterator[None]:
@@ -141,4 +147,11 @@ class Server:
                         outbox.answer(ping)
                     case Command(action=action) if action in SUPERVISOR_ACTIONS:
                         self._receive(Command(action=action), name)
+                        if action is Action.ABORT:
+                            self._drop_older_links(name)
                 await allowance.pace()
+
+    def _drop_older_links(self, name: str) -> None:
+        """One of them may have stalled with a Release inside, which would undo a later Abort."""
+        for link in takewhile(lambda each: each is not asyncio.current_task(), self._links[name]):
+            link.cancel()

@@ -11,7 +11,6 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from aiohttp import web
-from aiohttp.typedefs import Handler
 
 from groundstation.link.limits import Allowance, Lobby
 from groundstation.link.outbox import PageOutbox, RemoteOutbox
@@ -25,11 +24,11 @@ MAX_REMOTE_MESSAGE_BYTES = 1024
 _GUESSES_PER_S = 0.2
 _MAX_GUESSERS = 1024
 _COOKIE_LIFE_S = 7 * 24 * 3600
-_CLOSE_S = 0.5
+# Not guessed: the Windows registry can call a script plain text, which browsers refuse to run.
 _CONTENT_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".mp4": "video/mp4"}
 _PAGE_FILES = {file.name: file for file in Path(__file__).with_name("page").glob("*") if file.suffix in _CONTENT_TYPES}
 _PAGE_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src data:; connect-src ws:; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
@@ -37,13 +36,14 @@ _PAGE_HEADERS = {
 }
 # A stranger's malformed requests must not fill the pilot's terminal, or block the core on it.
 _QUIET = logging.Logger(__name__, logging.CRITICAL)
+_Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 
 def is_same(shown: str, secret: str) -> bool:
     return secrets.compare_digest(shown.encode(errors="replace"), secret.encode())
 
 
-def bearer(request: web.Request) -> str:
+def bearer(request: web.BaseRequest) -> str:
     return request.headers.get("Authorization", "").removeprefix("Bearer ")
 
 
@@ -54,11 +54,9 @@ class Sharing:
         self._names: dict[tuple[bool, str], str] = {}
         self._guesses: dict[str | None, Allowance] = {}
         self._lobby = Lobby()
-        self._files: dict[str, bytes] = {}
 
     async def open(self, host: str | None, until: AsyncExitStack) -> Invitation:
         shown_host = host or await asyncio.to_thread(lan_address)
-        self._files = await asyncio.to_thread(lambda: {name: file.read_bytes() for name, file in _PAGE_FILES.items()})
         try:
             page, laptops = (until.enter_context(socket.create_server((host or "", 0))) for _ in range(2))
             pairing = Pairing(shown_host, laptops.getsockname()[1], secrets.token_bytes(SECRET_BYTES))
@@ -73,40 +71,37 @@ class Sharing:
         return Invitation(page_url=page_url, pairing_code=pairing.code)
 
     async def _listen(
-        self, listener: socket.socket, tls: ssl.SSLContext | None, handler: Handler, until: AsyncExitStack
+        self, listener: socket.socket, tls: ssl.SSLContext | None, handler: _Handler, until: AsyncExitStack
     ) -> None:
-        application = web.Application()
-        application.router.add_route("*", "/{path:.*}", handler)
-        runner = web.AppRunner(
-            application, access_log=None, logger=_QUIET, shutdown_timeout=0.1, lingering_time=0, auto_decompress=False
-        )
+        # With no router, every request meets the guard.
+        server = web.Server(handler, access_log=None, logger=_QUIET, lingering_time=0, auto_decompress=False)
+        runner = web.ServerRunner(server, shutdown_timeout=0.1)
         await runner.setup()
         until.push_async_callback(runner.cleanup)
-        assert runner.server
-        accepting = asyncio.create_task(self._lobby.accept(listener, runner.server, tls))
+        accepting = asyncio.create_task(self._lobby.accept(listener, server, tls))
         until.push_async_callback(asyncio.wait, [accepting])
         until.callback(accepting.cancel)
 
-    async def _serve_page(self, request: web.Request) -> web.StreamResponse:
-        shown, _, name = request.match_info["path"].partition("/")
+    async def _serve_page(self, request: web.BaseRequest) -> web.StreamResponse:
+        shown, _, name = request.path.removeprefix("/").partition("/")
         self._guard(request, is_same(shown, self._page_secret), own_origin=f"http://{request.host}")
         if name == "link":
             return await self._join(request, PageOutbox)
-        if (name := name or "index.html") not in self._files:
+        if (name := name or "index.html") not in _PAGE_FILES:
             raise web.HTTPNotFound
-        content_type = _CONTENT_TYPES[Path(name).suffix]
-        response = web.Response(body=self._files[name], content_type=content_type, headers=_PAGE_HEADERS)
+        headers = _PAGE_HEADERS | {"Content-Type": _CONTENT_TYPES[Path(name).suffix]}
+        response = web.FileResponse(_PAGE_FILES[name], headers=headers)
         if DEVICE_COOKIE not in request.cookies:
             # Not Strict: that cookie would be left out, and so replaced, when the QR code is scanned again.
             key, path = secrets.token_hex(), f"/{self._page_secret}/"
             response.set_cookie(DEVICE_COOKIE, key, max_age=_COOKIE_LIFE_S, path=path, httponly=True, samesite="Lax")
         return response
 
-    async def _serve_laptop(self, request: web.Request) -> web.StreamResponse:
+    async def _serve_laptop(self, request: web.BaseRequest) -> web.StreamResponse:
         self._guard(request, is_same(bearer(request), self._password), own_origin=None)
         return await self._join(request, RemoteOutbox) if request.path == "/link" else web.Response()
 
-    def _guard(self, request: web.Request, knows_secret: bool, own_origin: str | None) -> None:
+    def _guard(self, request: web.BaseRequest, knows_secret: bool, own_origin: str | None) -> None:
         if request.method != "GET" or request.headers.get("Origin", own_origin) != own_origin:
             raise _closing(web.HTTPForbidden())
         if knows_secret and _device(request) in self._names:
@@ -120,8 +115,8 @@ class Sharing:
             guesses.spend()
             raise _closing(web.HTTPUnauthorized())
 
-    async def _join(self, request: web.Request, outbox: type[RemoteOutbox]) -> web.WebSocketResponse:
-        link = web.WebSocketResponse(compress=False, max_msg_size=MAX_REMOTE_MESSAGE_BYTES, timeout=_CLOSE_S)
+    async def _join(self, request: web.BaseRequest, outbox: type[RemoteOutbox]) -> web.WebSocketResponse:
+        link = web.WebSocketResponse(autoping=False, compress=False, max_msg_size=MAX_REMOTE_MESSAGE_BYTES)
         device = _device(request)
         if not (link.can_prepare(request) and request.transport and re.fullmatch(r"[\w-]{16,64}", device[1])):
             raise web.HTTPBadRequest
@@ -138,7 +133,7 @@ class Sharing:
         return link
 
 
-def _device(request: web.Request) -> tuple[bool, str]:
+def _device(request: web.BaseRequest) -> tuple[bool, str]:
     """A key overheard on plain HTTP is worth nothing on the encrypted port."""
     return request.secure, request.cookies.get(DEVICE_COOKIE, "")
 
