@@ -2,12 +2,13 @@
 
 import typer
 
-from groundstation.cli import check, flying, learning
+from groundstation.cli import check, flying, learning, supervising
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(flying.demo)
 app.command()(flying.fly)
 app.command("open")(flying.open_window)
+app.command()(supervising.supervise)
 app.command()(check.check)
 app.command()(learning.dataset)
 app.command()(learning.train)
