@@ -1,4 +1,4 @@
-"""A quadrotor under PX4's position controller, with its default gains."""
+"""A quadrotor under PX4's position controller, fitted to recordings of it."""
 
 import math
 
@@ -14,12 +14,12 @@ _GRAVITY_M_S2 = 9.81
 _POSITION_GAIN = np.array([0.95, 0.95, 1.0])
 _VELOCITY_GAIN = np.array([1.8, 1.8, 4.0])
 _INTEGRAL_GAIN = np.array([0.4, 0.4, 2.0])
-_DERIVATIVE_GAIN = np.array([0.2, 0.2, 0.0])
+_DERIVATIVE_GAIN = np.array([0.1, 0.1, 0.0])  # Half of PX4's, fitted to its recorded tilt when braking.
 _MAX_VELOCITY_M_S = np.array([12.0, 12.0, 3.0])
 _DRAG_PER_S = 0.25
 _NO_ERROR = np.zeros(3)
-_THRUST_LAG_S = np.array([0.27, 0.27, 0.08])
-_YAW_GAIN, _YAW_LAG_S = 2.8, 0.12
+_THRUST_LAG_S = np.array([0.32, 0.32, 0.08])
+_YAW_GAIN, _YAW_LAG_S = 2.8, 0.36
 _HARD_LANDING_M_S = 2.5
 # The estimator's origin is where it started, which is seldom the takeoff point.
 _TAKEOFF_IN_LOCAL_FRAME = np.array([6.0, -4.0, 0.0])
