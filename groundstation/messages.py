@@ -75,6 +75,8 @@ class Request(StrEnum):
     OFFBOARD = "offboard"
     ARM = "arm"
     LAND = "land"
+    RETURN = "return"
+    KILL = "kill"
 
 
 class _Message(BaseModel):
@@ -89,12 +91,14 @@ class Briefing(_Message):
     goal_jpeg: bytes
     log: str
     version: str
+    shadow: bool = False
+    """The planner shows what it would do, and the station commands nothing."""
 
 
 class Telemetry(_Message):
     kind: Literal["telemetry"] = "telemetry"
     received_s: float
-    """When the position arrived."""
+    """When the position would have arrived, had the link been at its quickest."""
     pose: Pose
     velocity_m_s: Vector
     armed: bool
@@ -104,6 +108,20 @@ class Telemetry(_Message):
     position_trusted: bool | None
     estimator_resets: int | None
     battery_share: float | None
+    latitude_longitude_deg: tuple[float, float] | None = None
+    has_gps: bool = False
+    has_origin: bool = False
+    """PX4 has tied its local frame to the globe."""
+    has_home: bool = False
+    hears_transmitter: bool = False
+    longest_gap_s: float = 0.0
+    """Between positions, over the last five seconds."""
+    identity_in_doubt: bool = False
+
+
+class ParametersRead(_Message):
+    kind: Literal["parameters"] = "parameters"
+    values: dict[str, float | None]
 
 
 class Setpoint(_Message):
@@ -135,6 +153,8 @@ class Frame(_Message):
     kind: Literal["frame"] = "frame"
     received_s: float
     jpeg: bytes
+    thumbnail: bytes = b""
+    """64 x 48 grey levels, by which the core tells a repeated picture."""
 
 
 class PlannerReady(_Message):
@@ -178,6 +198,7 @@ class Reply(_Message):
     action: Action
     supervisor: str | None = None
     """Who gave the command; None is the pilot."""
+    check: str = ""
     refusal: str | None
 
 
@@ -250,7 +271,7 @@ class Status(_Message):
 
 Message = (
     Briefing | Telemetry | Setpoint | RequestSent | AutopilotText | VideoPacket | Frame
-    | Invitation | Welcome | Ping | Pong | Boundary
+    | ParametersRead | Invitation | Welcome | Ping | Pong | Boundary
     | PlannerReady | Failure | PlanRequest | PlanReply | Command | Reply | Status
 )  # fmt: skip
 

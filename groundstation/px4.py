@@ -16,6 +16,7 @@ _MAIN_AND_SUB_MODE = {
 }
 _MODES = {numbers: mode for mode, numbers in _MAIN_AND_SUB_MODE.items()}
 
+GLOBAL_ORIGIN_FLAG, GPS_AIDED_FLAG = 16, 512
 POSITION_AIDED_FLAG = 256
 """In ESTIMATOR_STATUS. It clears 0.6 s after odometry dies; PX4 itself flies on blind for 4.6 s."""
 

@@ -3,11 +3,12 @@
 import secrets
 import socket
 import subprocess
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Self
 
-from groundstation.core.settings import CoreSettings
+from groundstation.core.settings import CoreOptions, CoreSettings
 from groundstation.link.client import Address
 from groundstation.link.processes import LOOPBACK, free_port, spawn, stop
 from groundstation.logs.places import reserve_log
@@ -17,30 +18,42 @@ from groundstation.mission.schema import Camera, Mission, Vehicle
 from groundstation.sim.settings import CAMERA_DELAY_S, CAMERA_FOV_DEG, Fault, Question, SimulatorSettings, Truth
 from planner.interface import Pixels
 
-_CORE_EXIT_S = 3.0
+_CORE_EXIT_S = 2.0
 
 
 class Session:
-    def __init__(self, mission: Mission, goal: Pixels, simulate: bool, log: Path | None = None) -> None:
-        self.log = reserve_log(log)
-        self.address = Address(port=free_port(socket.SOCK_STREAM), secret=secrets.token_urlsafe())
+    def __init__(
+        self,
+        mission: Mission,
+        goal: Pixels,
+        simulate: bool,
+        log: Path | None = None,
+        options: CoreOptions | None = None,
+        relay: Callable[[int], int] | None = None,
+    ) -> None:
+        """`relay` is given the core's MAVLink port, and returns the one for the simulator to send to instead."""
+        log = reserve_log(log)
+        self._options = options or CoreOptions()
         self.simulator: subprocess.Popen[bytes] | None = None
-        simulator_id = None
+        self._simulator_id = None
         if simulate:
+            mavlink_port, self._simulator_id = free_port(socket.SOCK_DGRAM), secrets.randbits(48)
             settings = SimulatorSettings(
                 rehearsal=mission.simulator,
-                mavlink_port=free_port(socket.SOCK_DGRAM),
+                mavlink_port=relay(mavlink_port) if relay else mavlink_port,
                 video_port=free_port(socket.SOCK_DGRAM),
-                unique_id=secrets.randbits(48),
+                unique_id=self._simulator_id,
             )
-            self.simulator, simulator_id = spawn("groundstation.sim", settings), settings.unique_id
-            mission = _wired_to_simulator(mission, settings)
+            self.simulator = spawn("groundstation.sim", settings)
+            mission = _wired_to_simulator(mission, mavlink_port, settings.video_port)
         self.briefing = Briefing(
-            mission=mission, goal_jpeg=to_jpeg(goal), log=str(self.log), version=version("groundstation")
+            mission=mission,
+            goal_jpeg=to_jpeg(goal),
+            log=str(log),
+            version=version("groundstation"),
+            shadow=self._options.shadow,
         )
-        self.core = spawn(
-            "groundstation.core", CoreSettings(briefing=self.briefing, pilot=self.address, simulator_id=simulator_id)
-        )
+        self._start_core()
 
     def __enter__(self) -> Self:
         return self
@@ -56,18 +69,33 @@ class Session:
         if self.simulator:
             stop(self.simulator)
 
+    @property
+    def log(self) -> Path:
+        return Path(self.briefing.log)
+
+    def restart_core(self, log: Path | None = None) -> None:
+        stop(self.core)
+        self.briefing = self.briefing.model_copy(update={"log": str(reserve_log(log))})
+        self._start_core()
+
     def truth(self, inject: Fault | None = None) -> Truth | None:
         """For the judge of a simulated flight. The core and the planner have no way to ask."""
-        if not (self.simulator and self.simulator.stdin and self.simulator.stdout) or self.simulator.poll() is not None:
+        simulator = self.simulator
+        if not (simulator and simulator.stdin and simulator.stdout) or simulator.poll() is not None:
             return None
-        self.simulator.stdin.write(Question(fault=inject).model_dump_json().encode() + b"\n")
-        self.simulator.stdin.flush()
-        return Truth.model_validate_json(self.simulator.stdout.readline())
+        simulator.stdin.write(Question(fault=inject).model_dump_json().encode() + b"\n")
+        simulator.stdin.flush()
+        return Truth.model_validate_json(simulator.stdout.readline())
+
+    def _start_core(self) -> None:
+        self.address = Address(port=free_port(socket.SOCK_STREAM), secret=secrets.token_urlsafe())
+        settings = CoreSettings(
+            briefing=self.briefing, pilot=self.address, simulator_id=self._simulator_id, options=self._options
+        )
+        self.core = spawn("groundstation.core", settings)
 
 
-def _wired_to_simulator(mission: Mission, settings: SimulatorSettings) -> Mission:
-    camera = Camera(
-        url=f"rtp://{LOOPBACK}:{settings.video_port}", horizontal_fov_deg=CAMERA_FOV_DEG, delay_s=CAMERA_DELAY_S
-    )
-    vehicle = Vehicle(url=f"udpin://{LOOPBACK}:{settings.mavlink_port}", simulated=True)
+def _wired_to_simulator(mission: Mission, mavlink_port: int, video_port: int) -> Mission:
+    camera = Camera(url=f"rtp://{LOOPBACK}:{video_port}", horizontal_fov_deg=CAMERA_FOV_DEG, delay_s=CAMERA_DELAY_S)
+    vehicle = Vehicle(url=f"udpin://{LOOPBACK}:{mavlink_port}", simulated=True)
     return mission.model_copy(update={"vehicle": vehicle, "camera": camera})

@@ -9,6 +9,8 @@ _PHASES = {
     Phase.ENGAGING: "Starting",
     Phase.TAKING_OFF: "Taking off",
     Phase.NAVIGATING: "Flying to the photo",
+    Phase.RETRACING: "Retracing",
+    Phase.RETURNING: "Returning",
     Phase.LANDING: "Landing",
     Phase.RELEASED: "Not in control",
 }
@@ -21,6 +23,10 @@ def headline(status: Status) -> str:
     if status.phase is Phase.ON_GROUND:
         return "On the ground" if status.outcome else "Not ready" if status.problems else "Ready"
     return _PHASES[status.phase]
+
+
+def last_action(status: Status) -> str:
+    return f"{status.last_action[0].value.title()}: {status.last_action[1].value}" if status.last_action else ""
 
 
 def readings(status: Status | None, telemetry: Telemetry | None) -> dict[str, str]:

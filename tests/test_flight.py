@@ -20,6 +20,10 @@ from groundstation.sim.town import Split, make_town
 from planner.interface import Plan, Pose, Verdict, Waypoint, wrap_angle
 
 OPEN_FIELD = Pose(1000, 1000, 0)
+SAFE_PARAMETERS = {
+    "COM_OBL_RC_ACT": 4, "COM_OF_LOSS_T": 1.0, "NAV_DLL_ACT": 3, "COM_LOW_BAT_ACT": 2, "COM_RC_OVERRIDE": 3,
+    "GF_ACTION": 2, "RTL_RETURN_ALT": 10.0,
+}  # fmt: skip
 town = cache(lambda: make_town(Split.VALIDATION, 0))
 
 
@@ -27,6 +31,7 @@ class Rig:
     def __init__(self, **limits):
         flight = Flying(takeoff_height_m=6, speed_m_s=3, **limits)
         self.flight = Flight(Mission(goals=[Goal(photo=Path())], flight=flight, fence=Fence(radius_m=40, ceiling_m=12)))
+        self.flight.situation.parameters = dict(SAFE_PARAMETERS)
         self.aircraft = Quadrotor(town(), OPEN_FIELD)
         self.px4 = Autopilot(self.aircraft)
         self.conditions, self.reported, self.track = set(), {}, []
@@ -80,6 +85,7 @@ class Rig:
             velocity_m_s=self.aircraft.velocity.tolist(),
             armed=self.armed,
             autopilot_id=1,
+            hears_transmitter=True,
             **healthy | {"mode": self.px4.mode} | self.reported,
         )
 
@@ -98,7 +104,7 @@ def test_abort_brakes_holds_and_ignores_the_planner_until_start():
     assert (rig.flight.phase, rig.flight.outcome, rig.px4.mode) == (Phase.HOLDING, Outcome.ABORTED, Mode.OFFBOARD)
     assert rig.speed < 0.05
     assert max(place[0] for place in rig.track) - pressed_at[0] < 2.5
-    assert rig.press(Action.START).run(4).speed > 2
+    assert rig.press(Action.RESUME).run(4).speed > 2
 
 
 def test_landing_ends_disarmed_without_a_false_alarm():
@@ -161,7 +167,7 @@ def test_the_stream_stays_off_after_a_stalled_link_clears(uplink, downlink):
     assert rig.run(2).flight.phase is Phase.RELEASED
     assert (rig.setpoints, rig.px4.mode) == (0, Mode.POSITION)
     rig.heading_for, resumed_at = None, rig.track[-1]
-    assert rig.press(Action.START).run(6).px4.mode is Mode.OFFBOARD
+    assert rig.press(Action.RESUME).run(6).px4.mode is Mode.OFFBOARD
     assert np.linalg.norm((rig.track[-1] - resumed_at)[:2]) < 1
 
 
@@ -211,7 +217,7 @@ def test_what_the_aircraft_reports_ends_the_flight(reported, phase, condition):
 )
 def test_mission_limits(limit, condition):
     rig = Rig(**limit).cruise().run(6)
-    assert rig.flight.reason == rig.flight.command(Action.START) == condition.words
+    assert rig.flight.reason == rig.flight.command(Action.RESUME) == condition.words
 
 
 @pytest.mark.parametrize("condition", Condition)
@@ -221,7 +227,9 @@ def test_every_condition_blocks_start_and_has_its_effect(condition):
     assert rig.run(0.1).flight.command(Action.START) == condition.words
     rig.conditions = set()
     rig.run(0.1).cruise().conditions = {condition}
-    phases = dict(zip(Effect, (Phase.NAVIGATING, Phase.HOLDING, Phase.LANDING, Phase.RELEASED), strict=True))
+    phases = dict(
+        zip(Effect, [Phase.NAVIGATING] * 2 + [Phase.HOLDING] * 2 + [Phase.LANDING, Phase.RELEASED], strict=True)
+    )
     assert rig.run(0.1).flight.phase is phases[condition.effect]
 
 

@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from groundstation.flight.airspace import Airspace
 from groundstation.logs.places import reserve_log
 from groundstation.mission.files import read_mission
 from groundstation.mission.photos import read_photo
 from planner.errors import InputError
+from planner.interface import Pose
 
 GOAL = '[[goals]]\nphoto = "goal.jpg"\n'
 
@@ -25,7 +27,11 @@ def test_defaults_are_cautious(read, tmp_path):
     mission = read(GOAL)
     assert (mission.name, mission.goals[0].photo) == ("trip", tmp_path / "goal.jpg")
     assert (mission.flight.speed_m_s, mission.vehicle.simulated) == (2, False)
-    assert (mission.fence.radius_m, mission.fence.floor_m, mission.fence.ceiling_m) == (100, 3, 50)
+    airspace = Airspace(mission, Pose(0, 0, 0))
+    inside = [
+        airspace.contains(Pose(north, 0, -height)) for north, height in [(99, 4), (99, 49), (101, 9), (0, 2), (0, 51)]
+    ]
+    assert inside == [True, True, False, False, False]
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def test_a_recording_played_through_mavsdk_and_what_goes_back(samples):
     link = VehicleLink(texts.append)
 
     async def play(px4):
-        running = asyncio.create_task(link.run(f"udpin://{LOOPBACK}:{port}"))
+        running = asyncio.create_task(link.run(lambda: [f"udpin://{LOOPBACK}:{port}"], lambda _: asyncio.sleep(0)))
         await asyncio.sleep(0.3)
         for _, message in recording(samples, "odom_offboard"):
             px4.sendto(message.get_msgbuf(), (LOOPBACK, port))

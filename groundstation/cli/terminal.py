@@ -33,6 +33,7 @@ class TerminalPilot:
         self._telemetry: Telemetry | None = None
         self._began_s = self._printed_s = time.monotonic()
         self._printed = ""
+        self._has_begun = False
         self._result: dict[str, Any] = {}
 
     async def fly(self) -> dict[str, Any]:
@@ -79,7 +80,7 @@ class TerminalPilot:
         match message:
             case Telemetry():
                 self._telemetry = message
-            case Failure(reason=reason) if not (self._status and self._status.takeoff):
+            case Failure(reason=reason) if not self._has_begun:
                 raise InputError(reason)
             case Failure(reason=words) | AutopilotText(text=words, is_warning=True) | Reply(refusal=str(words)):
                 console.print(words, style="yellow")
@@ -92,7 +93,8 @@ class TerminalPilot:
         return False
 
     def _take_status(self, status: Status) -> bool:
-        if status.takeoff is None:
+        self._has_begun |= status.phase is not Phase.ON_GROUND
+        if not self._has_begun:
             waited_out = (
                 status.problems and self._offered is None and time.monotonic() - self._began_s > _READY_WITHIN_S
             )
@@ -137,4 +139,4 @@ class TerminalPilot:
             self._printed, self._printed_s = line, now_s
             values = wording.readings(status, self._telemetry)
             detail = ", ".join(f"{name.lower()} {values[name]}" for name in ("Height", "Speed", "Flown"))
-            console.print(f"{now_s - self._began_s:4.0f} s  {line}" + (f" ({detail})" if status.takeoff else ""))
+            console.print(f"{now_s - self._began_s:4.0f} s  {line}" + (f" ({detail})" if self._has_begun else ""))

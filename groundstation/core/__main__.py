@@ -5,6 +5,7 @@ import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from groundstation.core.rendezvous import announced
 from groundstation.core.settings import CoreSettings
 from groundstation.core.station import Station
 from groundstation.link.client import Address
@@ -12,15 +13,14 @@ from groundstation.link.processes import read_settings, spawn, stop
 from groundstation.link.server import Role
 from groundstation.logs.recorder import Recorder
 
-_WORKERS = {Role.VIDEO: "groundstation.video", Role.PLANNER: "groundstation.host"}
-
 
 async def main(settings: CoreSettings) -> None:
-    role_secrets = {Role.PILOT: settings.pilot.secret} | {role: secrets.token_urlsafe() for role in _WORKERS}
-    with closing(Recorder(Path(settings.briefing.log))) as recorder, ExitStack() as workers:
+    modules = {Role.VIDEO: "groundstation.video", Role.PLANNER: settings.options.planner_module}
+    role_secrets = {Role.PILOT: settings.pilot.secret} | {role: secrets.token_urlsafe() for role in modules}
+    with closing(Recorder(Path(settings.briefing.log))) as recorder, announced(settings), ExitStack() as workers:
         station = Station(settings, role_secrets, recorder)
         async with station.server.listening(settings.pilot.port):
-            for role, module in _WORKERS.items():
+            for role, module in modules.items():
                 workers.callback(stop, spawn(module, Address(port=settings.pilot.port, secret=role_secrets[role])))
             await station.run()
 

@@ -1,13 +1,19 @@
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from groundstation.link.client import Address
 from groundstation.messages import Briefing
 
 
-class CoreSettings(BaseModel):
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+class CoreOptions(BaseModel):
+    planner_module: str = "groundstation.host"
+    share_host: str | None = None
+    """Where supervisors may join once the pilot shares. None is every interface."""
+    shadow: bool = False
 
+
+class CoreSettings(BaseModel):
     briefing: Briefing
     pilot: Address
     simulator_id: int | None
     """When the station started a simulator, it arms only the vehicle that reports this."""
+    options: CoreOptions

@@ -1,15 +1,21 @@
-"""Joins the aircraft, the camera, the planner and the pilot round the flight state machine."""
+"""Joins the aircraft, the camera, the planner and the people round the flight state machine."""
 
 import asyncio
 import math
 import time
 
 from groundstation.core.settings import CoreSettings
-from groundstation.flight.conditions import LINK_GAP_S, PLANNER_PATIENCE_S, UNATTENDED_HOLD_S, VIDEO_GAP_S, Condition
+from groundstation.core.upkeep import Upkeep
+from groundstation.flight.airspace import Airspace
+from groundstation.flight.conditions import LINK_GAP_S, PERSON_SILENCE_S, UNATTENDED_HOLD_S, Condition, Effect, holding
+from groundstation.flight.exchange import PlanExchange
 from groundstation.flight.machine import Flight
+from groundstation.flight.shadow import ShadowFlight
+from groundstation.flight.supervision import Supervision
 from groundstation.link.server import Role, Server
 from groundstation.logs.recorder import Recorder
 from groundstation.messages import (
+    Action,
     Command,
     Failure,
     Frame,
@@ -17,65 +23,55 @@ from groundstation.messages import (
     Phase,
     PlannerReady,
     PlanReply,
-    PlanRequest,
     Reply,
     RequestSent,
-    Status,
     Telemetry,
-    VideoPacket,
 )
+from groundstation.vehicle.discovery import candidate_urls
 from groundstation.vehicle.link import VehicleLink
 from planner.errors import InputError
 
 TICK_S = 1 / 30
-_PLAN_PERIOD_S = 0.5
 _STATUS_PERIOD_S = 0.2
-_PILOT_SILENCE_S = 3.0
 
 
 class Station:
     def __init__(self, settings: CoreSettings, role_secrets: dict[Role, str], recorder: Recorder) -> None:
-        self.server = Server(role_secrets, settings.briefing, self._receive)
-        self._settings, self._mission, self._recorder = settings, settings.briefing.mission, recorder
-        self._flight = Flight(self._mission)
+        briefing = settings.briefing
+        self.server = Server(role_secrets, briefing, self._receive)
+        self._settings, self._mission, self._recorder = settings, briefing.mission, recorder
+        self._flight = (ShadowFlight if briefing.shadow else Flight)(self._mission)
         self._vehicle = VehicleLink(self._publish)
+        self._upkeep = Upkeep(briefing, self._flight.situation, self._publish)
+        self._exchange = PlanExchange(self._mission.camera.delay_s)
+        self._supervision = Supervision()
+        self._tasks = asyncio.TaskGroup()
         self._planner: PlannerReady | None = None
-        self._request: PlanRequest | None = None
-        """The one that the planner is working on."""
-        self._status: Status | None = None
-        self._status_s = self._frame_s = self._requested_s = -math.inf
-        self._planned_s = self._pilot_s = time.monotonic()
+        self._shown: tuple[Phase | None, Airspace | None] = None, None
+        self._status_s = -math.inf
+        self._pilot_s = time.monotonic()
         self._clock_gap_s = time.time() - time.monotonic()
         self._pilot_came = False
-        recorder.record(settings.briefing)
+        recorder.record(briefing)
 
     async def run(self) -> None:
-        """Returns when the pilot has gone and the aircraft is no longer the station's to fly."""
-        link = asyncio.create_task(self._keep_link())
-        try:
+        """Returns when everyone has gone and the aircraft is no longer the station's to fly."""
+        async with self._tasks:
+            link = self._tasks.create_task(
+                self._vehicle.run(lambda: candidate_urls(self._mission.vehicle.url), self._upkeep.run)
+            )
             while not self._is_abandoned():
                 self._tick()
                 await asyncio.sleep(TICK_S)
-        finally:
             link.cancel()
-
-    async def _keep_link(self) -> None:
-        while True:
-            try:
-                await self._vehicle.run(self._mission.vehicle.url)
-            except InputError as error:
-                self._publish(Failure(reason=str(error)))
-                await asyncio.sleep(2)
 
     def _is_abandoned(self) -> bool:
         if self.server.heard_s(Role.PILOT) is not None:
             self._pilot_came = True
             return False
-        alone_s = time.monotonic() - self._pilot_s
-        if self._flight.phase is Phase.ON_GROUND:
-            return self._pilot_came or alone_s > UNATTENDED_HOLD_S
-        out_of_reach = self._status is not None and Condition.NO_TELEMETRY.words in self._status.problems
-        return out_of_reach and alone_s > UNATTENDED_HOLD_S
+        phase, conditions = self._flight.phase, self._flight.situation.conditions
+        not_flying = phase in (Phase.ON_GROUND, Phase.RELEASED) or Condition.NO_TELEMETRY in conditions
+        return (phase is Phase.ON_GROUND and self._pilot_came) or (not_flying and Condition.UNATTENDED in conditions)
 
     def _tick(self) -> None:
         now_s = time.monotonic()
@@ -89,73 +85,105 @@ class Station:
             self._recorder.record(RequestSent(request=output.request))
         if telemetry:
             self._publish(telemetry)
-        status = self._flight.status()
-        if not self._status or status.phase != self._status.phase or now_s - self._status_s >= _STATUS_PERIOD_S:
-            self._status, self._status_s = status, now_s
-            self._publish(status)
+        self._publish_status(now_s)
+
+    def _publish_status(self, now_s: float) -> None:
+        (phase, airspace), self._shown = self._shown, (self._flight.phase, self._flight.situation.airspace)
+        if self._shown[1] and self._shown[1] is not airspace:
+            self._publish(self._shown[1].boundary)
+        if self._flight.phase is not phase or now_s - self._status_s >= _STATUS_PERIOD_S:
+            status, self._status_s = self._flight.status(), now_s
+            offers = {Action.RELEASE: self._supervision.has_absentees, Action.SET_PARAMETERS: self._upkeep.can_correct}
+            actions = (*status.actions, *(action for action, offered in offers.items() if offered))
+            self._publish(
+                status.model_copy(
+                    update={"actions": actions, "latched_by": tuple(sorted(self._supervision.latched_by))}
+                )
+            )
 
     def _conditions(self, now_s: float, telemetry: Telemetry | None) -> set[Condition]:
+        flight, supervisors, simulator_id = self._flight, self.server.supervisors(), self._settings.simulator_id
         self._pilot_s = self.server.heard_s(Role.PILOT) or self._pilot_s
-        if self._flight.phase is not Phase.NAVIGATING:
-            self._planned_s = now_s
+        attended_s = max([self._pilot_s, *supervisors.values()])
         # The steady clock stops while a laptop sleeps, and old data would look fresh afterwards.
         clock_gap_s, self._clock_gap_s = self._clock_gap_s, time.time() - now_s
-        simulator_id = self._settings.simulator_id
         is_real = simulator_id is None and not self._mission.vehicle.simulated
         checks = {
             Condition.STATION_STALLED: self._clock_gap_s - clock_gap_s > LINK_GAP_S,
-            Condition.NO_PILOT: self.server.heard_s(Role.PILOT) is None or now_s - self._pilot_s > _PILOT_SILENCE_S,
-            Condition.UNATTENDED: now_s - self._pilot_s > UNATTENDED_HOLD_S,
-            Condition.NO_VIDEO: now_s - self._frame_s > VIDEO_GAP_S,
+            Condition.NO_PILOT: self.server.heard_s(Role.PILOT) is None or now_s - self._pilot_s > PERSON_SILENCE_S,
+            Condition.UNATTENDED: now_s - attended_s > UNATTENDED_HOLD_S,
             Condition.NO_PLANNER: self._planner is None or self.server.heard_s(Role.PLANNER) is None,
-            Condition.PLANNER_LATE: now_s - self._planned_s > PLANNER_PATIENCE_S,
             Condition.SIMULATOR_MODEL: is_real and self._planner and self._planner.trained_in_simulator,
             Condition.WRONG_VEHICLE: telemetry and simulator_id not in (None, telemetry.autopilot_id),
             Condition.NOT_RECORDING: self._recorder.failed,
         }
-        return {condition for condition, holds in checks.items() if holds}
+        return (
+            holding(checks)
+            | self._upkeep.conditions()
+            | self._exchange.conditions(now_s, flight.attempt if flight.wants_plans else None)
+            | self._supervision.conditions(now_s, supervisors, flight.phase is Phase.ON_GROUND)
+        )
 
     def _receive(self, message: Message, supervisor: str | None) -> None:
-        if isinstance(message, Frame):  # The log has the camera's own packets instead.
-            self._frame_s = message.received_s
-            self.server.post(Role.PILOT, message)
-            self._ask_planner(message)
+        if isinstance(message, Frame):  # Not recorded: the log has the camera's own packets.
+            self._take_frame(message)
             return
         self._recorder.record(message)
         match message:
-            case Command(action=action):
-                refusal = self._flight.command(action)
+            case Command():
+                refusal = self._obey(message, supervisor)
+                self._status_s = -math.inf
                 self._tick()  # An abort goes out now, not at the next tick.
-                self._publish(Reply(action=action, refusal=refusal))
+                self._publish(Reply(action=message.action, supervisor=supervisor, check=message.check, refusal=refusal))
             case PlanReply():
-                self._take_plan(message)
+                if captured_at := self._exchange.accept(message, time.monotonic()):
+                    self._flight.follow(message.plan, captured_at)
             case PlannerReady():
                 self._planner = message
-        if not isinstance(message, VideoPacket | Command):
-            self.server.post(Role.PILOT, message)
+            case Failure():
+                self._show(message)
 
-    def _ask_planner(self, frame: Frame) -> None:
-        now_s = time.monotonic()
-        if self._flight.phase is not Phase.NAVIGATING or self._request or now_s - self._requested_s < _PLAN_PERIOD_S:
-            return
-        captured_s = frame.received_s - self._mission.camera.delay_s
-        if odometry := self._vehicle.reports.history.at(captured_s):
-            self._request = PlanRequest(
-                attempt=self._flight.attempt, captured_s=captured_s, odometry=odometry, jpeg=frame.jpeg
-            )
-            self._requested_s = now_s
-            self._recorder.record(self._request)
-            self.server.post(Role.PLANNER, self._request)
+    def _obey(self, command: Command, supervisor: str | None) -> str | None:
+        """Returns why the command was refused, or None."""
+        match command.action:
+            case Action.ABORT if supervisor:
+                on_ground = self._flight.phase is Phase.ON_GROUND
+                self._supervision.abort(supervisor, on_ground)
+                return None if on_ground else self._flight.command(Action.ABORT, supervisor)
+            case Action.RELEASE:
+                return self._supervision.release(supervisor)
+            case Action.OVERRIDE:
+                condition = Condition.__members__.get(command.check.upper())
+                if condition is None or condition.effect is not Effect.WARN:
+                    return "That check cannot be overridden"
+                self._flight.situation.overridden.add(condition)
+            case Action.SET_PARAMETERS:
+                return self._upkeep.correct_parameters()
+            case Action.SHARE:
+                self._tasks.create_task(self._share())
+            case action:
+                return self._flight.command(action, supervisor or "The pilot")
+        return None
 
-    def _take_plan(self, reply: PlanReply) -> None:
-        request, now_s = self._request, time.monotonic()
-        if request is None or reply.captured_s != request.captured_s:
+    async def _share(self) -> None:
+        try:
+            self.server.post(Role.PILOT, await self.server.share(self._settings.options.share_host))
+        except (InputError, OSError) as error:
+            self._publish(Reply(action=Action.SHARE, refusal=str(error)))
+
+    def _take_frame(self, frame: Frame) -> None:
+        pose = self._vehicle.reports.history.at(self._exchange.captured_s(frame))
+        if not self._exchange.is_live(frame, pose):
             return
-        self._request = None
-        if request.attempt == self._flight.attempt and now_s - request.captured_s < PLANNER_PATIENCE_S:
-            self._planned_s = now_s
-            self._flight.follow(reply.plan, request.odometry)
+        self._show(frame)
+        if pose and (request := self._exchange.request_for(frame, pose, time.monotonic())):
+            self._recorder.record(request)
+            self.server.post(Role.PLANNER, request)
 
     def _publish(self, message: Message) -> None:
         self._recorder.record(message)
-        self.server.post(Role.PILOT, message)
+        self._show(message)
+
+    def _show(self, message: Message) -> None:
+        for role in (Role.PILOT, Role.SUPERVISOR):
+            self.server.post(role, message)

@@ -48,6 +48,7 @@ def fly_episode(episode: Episode, mission: Mission, navigator: Navigator) -> Res
             if aircraft.crashed or plan.verdict is not Verdict.FLYING:
                 ending = "collision" if aircraft.crashed else plan.verdict.value
                 break
-            follower.path = airspace.path_for(plan, observation.odometry) or []
+            airspace.flown_m = sum(flown.values())
+            follower.path = airspace.path_for(plan, observation.odometry, follower.pose) or []
     error_m, shortest_m = aircraft.pose.distance_to(episode.goal), episode.start.distance_to(episode.goal)
     return Result(ending, error_m, shortest_m, sum(flown.values()), dict(flown), steps, planning_s)

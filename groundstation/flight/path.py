@@ -12,6 +12,7 @@ ACCELERATION_M_S2 = 1.5
 BRAKING_M_S2 = 3.0
 VERTICAL_SPEED_M_S = 1.5
 YAW_RATE_RAD_S = math.radians(45)
+_FACING_RAD = math.radians(35)
 _CORNER_M = 1.5
 _SETTLING_S = 0.4
 
@@ -22,7 +23,9 @@ class PathFollower:
         """What is left to fly. When it is empty, the follower brakes."""
         self._position, self._yaw = start.position, start.yaw_rad
         self._velocity = np.array(velocity_m_s, float)
-        self._speed_m_s = speed_m_s
+        self.speed_m_s = speed_m_s
+        self.turns_first = False
+        """Wait until the heading is nearly the waypoint's before moving."""
 
     @property
     def pose(self) -> Pose:
@@ -31,6 +34,10 @@ class PathFollower:
     @property
     def at_rest(self) -> bool:
         return bool(np.linalg.norm(self._velocity) < 0.05)
+
+    @property
+    def has_finished(self) -> bool:
+        return self.at_rest and (not self.path or self.pose.distance_to(self.path[-1]) < 0.1)
 
     def advance(self, elapsed_s: float) -> Setpoint:
         while len(self.path) > 1 and self.pose.distance_to(self.path[0]) < _CORNER_M:
@@ -46,12 +53,12 @@ class PathFollower:
         return Setpoint(pose=self.pose, velocity_m_s=self._velocity.tolist(), acceleration_m_s2=acceleration.tolist())
 
     def _wanted_velocity(self) -> Array:
-        if not self.path:
+        if not self.path or (self.turns_first and abs(wrap_angle(self.path[0].yaw_rad - self._yaw)) > _FACING_RAD):
             return np.zeros(3)
         offset = self.path[0].position - self._position
         distance = max(float(np.linalg.norm(offset)), 1e-9)
         # Slows for every waypoint, with acceleration to spare for steering.
-        speed = min(self._speed_m_s, math.sqrt(1.4 * ACCELERATION_M_S2 * distance), distance / _SETTLING_S)
+        speed = min(self.speed_m_s, math.sqrt(1.4 * ACCELERATION_M_S2 * distance), distance / _SETTLING_S)
         velocity = offset / distance * speed
         return np.asarray(velocity * VERTICAL_SPEED_M_S / max(abs(velocity[2]), VERTICAL_SPEED_M_S))
 

@@ -6,12 +6,15 @@ from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
+import shapely
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from planner.choices import Profile
 from planner.interface import Lens
 
 FENCE_HEIGHT_MARGIN_M = 1.0
+COAST_S = 2.0
+"""After losing the stream, PX4 goes on as far as it would in this time: 6 m from 3 m/s."""
 
 
 class Section(BaseModel):
@@ -29,16 +32,47 @@ class Flying(Section):
     distance_limit_m: float = Field(300.0, ge=1, le=5000)
 
 
-class Fence(Section):
-    """An upright cylinder round the takeoff point."""
+_Metres = Annotated[float, Field(ge=-10_000, le=10_000)]
+_ForwardRight = tuple[_Metres, _Metres]
+_LatitudeLongitude = tuple[Annotated[float, Field(ge=-90, le=90)], Annotated[float, Field(ge=-180, le=180)]]
 
-    radius_m: float = Field(100.0, ge=10, le=2000)
+
+class Zone(Section):
+    """A polygon or a circle: in metres forward and right of the aircraft at takeoff, or in degrees."""
+
+    corners_m: tuple[_ForwardRight, ...] | None = Field(None, min_length=3, max_length=200)
+    corners_deg: tuple[_LatitudeLongitude, ...] | None = Field(None, min_length=3, max_length=200)
+    centre_m: _ForwardRight | None = None
+    centre_deg: _LatitudeLongitude | None = None
+    radius_m: float | None = Field(None, ge=0.5, le=10_000)
+
+    @property
+    def is_geographic(self) -> bool:
+        return bool(self.corners_deg or self.centre_deg)
+
+    @model_validator(mode="after")
+    def _is_one_shape(self) -> Self:
+        corners, centres = [self.corners_m, self.corners_deg], [self.centre_m, self.centre_deg]
+        if sum(map(bool, corners + centres)) != 1 or any(centres) != bool(self.radius_m):
+            raise ValueError("give corners_m or corners_deg, or else centre_m or centre_deg with radius_m")
+        if any(each and not shapely.Polygon(each).is_valid for each in corners):
+            raise ValueError("the polygon's sides cross or enclose nothing: list its corners in order round it")
+        return self
+
+
+class Fence(Section):
+    """The aircraft stays inside every keep-in zone and the radius, and outside every keep-out zone."""
+
+    radius_m: float | None = Field(None, ge=10, le=10_000)
+    """Round the takeoff point. None is 100 m, unless there are keep-in zones."""
+    keep_in: tuple[Zone, ...] = Field((), max_length=50)
+    keep_out: tuple[Zone, ...] = Field((), max_length=50)
     floor_m: float = Field(3.0, ge=1)
     ceiling_m: float = Field(50.0, le=150)
 
 
 class Vehicle(Section):
-    url: str = Field("udpin://0.0.0.0:14550", pattern=r"^(udpin|udpout|tcpin|tcpout|serial)://\S+$")
+    url: str = Field("auto", pattern=r"^(auto|(udpin|udpout|tcpin|tcpout|serial)://\S+)$")
     simulated: bool = False
 
 
@@ -97,11 +131,11 @@ class Mission(Section):
                 f"flight.takeoff_height_m must be at least {FENCE_HEIGHT_MARGIN_M:g} m inside the fence's floor "
                 f"({self.fence.floor_m:g} m) and ceiling ({self.fence.ceiling_m:g} m)"
             )
-        if self.fence.radius_m <= self.coast_m:
+        if self.fence.radius_m and self.fence.radius_m <= self.coast_m:
             raise ValueError(f"fence.radius_m must exceed {self.coast_m:g} m, the room needed to stop at this speed")
         return self
 
     @property
     def coast_m(self) -> float:
-        """How far PX4 goes on after losing the stream (6 m from 3 m/s), with a metre of tracking error."""
-        return 1.0 + 2.0 * self.flight.speed_m_s
+        """The room needed to stop even after a lost link, with a metre of tracking error."""
+        return 1.0 + COAST_S * self.flight.speed_m_s

@@ -1,5 +1,6 @@
 """Where the aircraft was at a past moment."""
 
+import math
 from collections import deque
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from planner.interface import Array, Pose
 
 _KEPT_SAMPLES = 150
+_MAX_REORDERING_S = 2.0
 _MAX_EXTRAPOLATION_S = 0.1
 
 
@@ -17,10 +19,13 @@ class PoseHistory:
         self._positions: deque[tuple[float, ...]] = deque(maxlen=_KEPT_SAMPLES)
         self._attitudes: deque[tuple[float, ...]] = deque(maxlen=_KEPT_SAMPLES)
         self._lags_s: deque[float] = deque(maxlen=_KEPT_SAMPLES)
+        self.restarted_s = -math.inf
+        """When the autopilot's clock last ran backward: it restarted, or two autopilots share an id."""
 
     def add_position(self, boot_s: float, received_s: float, north_east_down_m: tuple[float, ...]) -> bool:
         """False for a sample that was overtaken on the way."""
-        if self._positions and boot_s < self._positions[-1][0] - 2:  # The autopilot restarted.
+        if self._positions and boot_s < self._positions[-1][0] - _MAX_REORDERING_S:
+            self.restarted_s = received_s
             for samples in (self._positions, self._attitudes, self._lags_s):
                 samples.clear()
         self._lags_s.append(received_s - boot_s)
@@ -28,6 +33,11 @@ class PoseHistory:
 
     def add_attitude(self, boot_s: float, yaw_pitch_roll_rad: tuple[float, ...]) -> None:
         _append(self._attitudes, (boot_s, *yaw_pitch_roll_rad))
+
+    @property
+    def newest_position_s(self) -> float:
+        """When it was measured, on the station's clock. A link that buffers cannot make it look fresh."""
+        return self._positions[-1][0] + min(self._lags_s)
 
     def latest(self) -> Pose | None:
         if not (self._positions and self._attitudes):

@@ -9,7 +9,7 @@ import asyncio
 import contextlib
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from mavsdk.asyncio import ComponentType, Configuration, Mavsdk
@@ -17,9 +17,9 @@ from mavsdk.asyncio.exceptions import MavsdkConnectionError
 from mavsdk.logging import log_subscribe
 from mavsdk.plugins.mavlink_direct import MavlinkDirect, MavlinkDirectError, MavlinkMessage
 
-from groundstation.messages import AutopilotText, Request, Setpoint
-from groundstation.vehicle.reports import MESSAGES, RATES_HZ, Reports
-from planner.errors import InputError
+from groundstation.messages import AutopilotText, Failure, Request, Setpoint
+from groundstation.vehicle.reports import GLOBAL_RATES_HZ, MESSAGES, RATES_HZ, Reports
+from groundstation.vehicle.setup import VehicleSetup
 
 _AUTOPILOT_COMPONENT = 1
 _FRAME_LOCAL_NED = 1
@@ -30,33 +30,47 @@ _COMMANDS: dict[Request, tuple[int, ...]] = {
     Request.OFFBOARD: (176, 1, 6, 0),
     Request.ARM: (400, 1),
     Request.LAND: (21,),
+    Request.RETURN: (176, 1, 4, 5),
+    Request.KILL: (400, 0, 21196),
 }
 
 
 class VehicleLink:
     """Follows the first autopilot that it hears, and no other."""
 
-    def __init__(self, on_text: Callable[[AutopilotText], None]) -> None:
+    def __init__(self, publish: Callable[[AutopilotText | Failure], None]) -> None:
         self.reports = Reports()
-        self._on_text = on_text
+        self._publish = publish
         self._direct: Any = None
         self._system_id = 0
 
-    async def run(self, url: str) -> None:
+    async def run(self, urls: Callable[[], list[str]], use: Callable[[VehicleSetup], Awaitable[None]]) -> None:
+        """Connects by any of the URLs, and runs `use` until cancelled. MAVSDK reconnects by itself."""
         log_subscribe(lambda *_: True)  # MAVSDK would print its own chatter.
         async with Mavsdk(Configuration.create_with_component_type(ComponentType.GROUND_STATION)) as mavsdk:
-            try:
-                await mavsdk.add_any_connection(url)
-            except MavsdkConnectionError as error:
-                raise InputError(f"The aircraft's link {url} cannot be opened: {error}") from error
-            system = await mavsdk.first_autopilot(-1)
+            system = await self._find_autopilot(mavsdk, urls)
             self._system_id = await system.get_system_id()
             # The blocking plugin: its async twin sends through a thread pool, which could reorder setpoints.
             self._direct = MavlinkDirect(system._system)
             try:
-                await self._keep_streams_coming()
+                await asyncio.gather(self._keep_streams_coming(), use(VehicleSetup(system)))
             finally:
                 self._direct = None
+
+    async def _find_autopilot(self, mavsdk: Any, urls: Callable[[], list[str]]) -> Any:
+        opened: set[str] = set()
+        reported = False
+        while True:
+            for url in set(urls()) - opened:
+                try:
+                    await mavsdk.add_any_connection(url)
+                    opened.add(url)
+                except MavsdkConnectionError as error:
+                    if not reported and urls() == [url]:
+                        reported = True
+                        self._publish(Failure(reason=f"The aircraft's link {url} cannot be opened: {error}"))
+            if system := await mavsdk.first_autopilot(1.0):
+                return system
 
     def send_setpoint(self, setpoint: Setpoint) -> None:
         pose = setpoint.pose
@@ -74,13 +88,14 @@ class VehicleLink:
             self._direct.subscribe_message(
                 name, lambda message, _: loop.call_soon_threadsafe(self._receive, message, time.monotonic())
             )
-        wanted = list(RATES_HZ)
+        rates = RATES_HZ | GLOBAL_RATES_HZ
+        wanted = list(rates)
         while True:
             for name in wanted:
-                message_id, rate_hz = RATES_HZ[name]
+                message_id, rate_hz = rates[name]
                 self._command(_SET_MESSAGE_INTERVAL, message_id, 1e6 / rate_hz, 0, 0, 0, 0, 0)
-            if wanted:
-                self._command(_REQUEST_MESSAGE, _AUTOPILOT_VERSION, 0, 0, 0, 0, 0, 0)
+            # Asked again and again, so that another aircraft with the same system id gives itself away.
+            self._command(_REQUEST_MESSAGE, _AUTOPILOT_VERSION, 0, 0, 0, 0, 0, 0)
             await asyncio.sleep(1)
             wanted = self.reports.missing(time.monotonic())
 
@@ -88,7 +103,7 @@ class VehicleLink:
         if (message.system_id, message.component_id) != (self._system_id, _AUTOPILOT_COMPONENT):
             return
         if text := self.reports.add(message.message_name, json.loads(message.fields_json), received_s):
-            self._on_text(text)
+            self._publish(text)
 
     def _command(self, command: int, *parameters: float) -> None:
         padded = (*map(float, parameters), *[None] * 7)[:7]

@@ -61,7 +61,7 @@ def _receive_until_silence(address: SplitResult) -> Iterator[VideoPacket | Frame
                 damaged = picture.is_corrupt or (damaged and not picture.key_frame)
                 jpeg = _small_jpeg(picture)
                 if not damaged and jpeg != previous:
-                    yield Frame(received_s=received_s, jpeg=jpeg)
+                    yield Frame(received_s=received_s, jpeg=jpeg, thumbnail=_thumbnail(picture))
                 previous = jpeg
 
 
@@ -69,3 +69,7 @@ def _small_jpeg(picture: av.VideoFrame) -> bytes:
     width = min(picture.width, FRAME_WIDTH_PX)
     pixels = picture.to_ndarray(width=width, height=picture.height * width // picture.width, format="rgb24")
     return to_jpeg(np.asarray(pixels, np.uint8), quality=85)
+
+
+def _thumbnail(picture: av.VideoFrame) -> bytes:
+    return picture.to_ndarray(width=64, height=48, format="gray", interpolation="AREA").tobytes()

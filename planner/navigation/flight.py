@@ -15,7 +15,7 @@ _LEG_M = 16.0
 _NEW_GUESS_WEIGHT = 0.5
 _THERE_M = 0.8
 _ARRIVAL_INLIERS = 25
-_PATIENCE_STEPS = 30
+_PATIENCE_STEPS = 16
 _MAX_LOOKS = 4
 _GIVE_UP_AFTER_M = 170.0
 
@@ -52,8 +52,10 @@ class FlightNavigator:
         self._glimpses, self._located, self._idle_steps = [], None, 0
 
     def _glance(self, observation: Observation) -> None:
-        if _heading_error(observation.odometry, self._glances[0]) < _ON_HEADING_RAD:
-            self._glances.pop(0)
+        # Someone else may be flying, as in shadow mode: then the view ahead has to do.
+        carried_off = observation.odometry.distance_to(self._glances[0]) > _RETHINK_AFTER_M
+        if carried_off or _heading_error(observation.odometry, self._glances[0]) < _ON_HEADING_RAD:
+            self._glances = [] if carried_off else self._glances[1:]
             self._glimpses.append(self._scout.guess(observation, None))
             self._guess = min(self._glimpses, key=lambda guess: guess.cost).viewpoint
 

@@ -1,0 +1,83 @@
+"""When each action is allowed, and when the aircraft has shown it to be done."""
+
+import math
+
+from groundstation.flight.conditions import Condition, Effect, worst
+from groundstation.flight.preflight import RETURN_HEIGHT
+from groundstation.flight.situation import Situation
+from groundstation.messages import Action, Mode, Phase
+from groundstation.mission.schema import FENCE_HEIGHT_MARGIN_M
+
+FLIGHT_ACTIONS = (Action.START, Action.RESUME, Action.ABORT, Action.LAND, Action.RETURN, Action.RETRACE, Action.KILL)
+TO_THE_PHOTO = (Phase.ENGAGING, Phase.TAKING_OFF, Phase.NAVIGATING)
+_STILL_M_S = 0.3
+
+
+def refusal(action: Action, phase: Phase, situation: Situation, has_begun: bool) -> str | None:
+    """`has_begun`: the station has already flown the aircraft since it armed."""
+    if action in (Action.START, Action.RESUME):
+        return _refusal_to_fly(action, phase, situation, has_begun)
+    if phase is Phase.ON_GROUND:
+        return "The aircraft is on the ground"
+    if action is Action.KILL:
+        return None
+    if action is Action.LAND:
+        return "The aircraft is already landing" if phase is Phase.LANDING else None
+    if action is Action.ABORT and phase is Phase.RELEASED:
+        return "PX4 or the radio pilot has control, and the station is commanding nothing"
+    if (action is not Action.ABORT or phase is Phase.LANDING) and (forced := worst(situation.conditions, Effect.LAND)):
+        return f"The landing is forced. {forced.words}"
+    return None if action is Action.ABORT else _refusal_to_come_home(action, phase, situation)
+
+
+def is_done(action: Action, phase: Phase, situation: Situation) -> bool:
+    aircraft = situation.aircraft
+    if Condition.NO_TELEMETRY in situation.conditions:
+        return False
+    in_control = aircraft.armed and aircraft.mode is Mode.OFFBOARD
+    stopped = phase is Phase.HOLDING and in_control and math.hypot(*aircraft.velocity_m_s) < _STILL_M_S
+    return {
+        Action.START: in_control and phase in TO_THE_PHOTO,
+        Action.RESUME: in_control and phase in TO_THE_PHOTO,
+        Action.ABORT: stopped or phase is Phase.ON_GROUND,
+        Action.LAND: aircraft.mode is Mode.LAND or phase is Phase.ON_GROUND,
+        Action.RETURN: aircraft.mode is Mode.RETURN,
+        Action.RETRACE: in_control and phase is Phase.RETRACING,
+        Action.KILL: not aircraft.armed,
+    }[action]
+
+
+def _refusal_to_fly(action: Action, phase: Phase, situation: Situation, has_begun: bool) -> str | None:
+    if phase not in (Phase.ON_GROUND, Phase.HOLDING, Phase.RELEASED):
+        return "The aircraft is under way: abort first"
+    if has_begun != (action is Action.RESUME):
+        return "This flight has begun: use Resume" if has_begun else "There is no flight to resume"
+    if has_begun and not situation.aircraft.armed:
+        return "The aircraft has disarmed"
+    obstacle = worst(situation.conditions, Effect.BLOCK if has_begun else Effect.WARN)
+    return obstacle.words if obstacle else None
+
+
+def _refusal_to_come_home(action: Action, phase: Phase, situation: Situation) -> str | None:
+    aircraft, airspace, trail = situation.aircraft, situation.airspace, situation.trail
+    if not (airspace and trail):
+        return Condition.TAKEOFF_UNKNOWN.words
+    highest_m = situation.mission.fence.ceiling_m - FENCE_HEIGHT_MARGIN_M
+    return_m = (situation.parameters or {}).get(RETURN_HEIGHT)
+    reasons = {
+        "The aircraft is not in the air": not situation.is_airborne,
+        "The aircraft is already coming home that way": (action, phase)
+        in ((Action.RETURN, Phase.RETURNING), (Action.RETRACE, Phase.RETRACING)),
+        Condition.NOT_HOVERING.words: Condition.NOT_HOVERING in situation.conditions,
+    }
+    if action is Action.RETRACE:
+        reasons["The position estimate was reset, so the way back is not known"] = not trail.is_sound
+    else:
+        reasons |= {
+            "PX4 cannot return without a global position and a home": not (
+                aircraft.latitude_longitude_deg and aircraft.has_home
+            ),
+            f"PX4 would climb through the ceiling: lower {RETURN_HEIGHT}": return_m is None or return_m > highest_m,
+            "The straight line home crosses the fence": not airspace.sees_home_from(aircraft.pose),
+        }
+    return next((words for words, applies in reasons.items() if applies), None)

@@ -1,0 +1,103 @@
+"""What is true now: the aircraft's state, where its fence is, and the conditions that hold."""
+
+import math
+
+from groundstation.flight.airspace import Airspace
+from groundstation.flight.conditions import LINK_GAP_S, Condition, holding
+from groundstation.flight.preflight import Parameters, aircraft_conditions
+from groundstation.flight.trail import Trail
+from groundstation.messages import Phase, Telemetry
+from groundstation.mission.schema import Mission
+from planner.interface import Pose, wrap_angle
+
+_CARRIED_M, _CARRIED_RAD = 1.5, math.radians(2)
+_HOVER_M_S = 1.5
+_AIRBORNE_M = 0.5
+_ODOMETER_STEP_M = 0.5
+_OFF_PATH_M = 4.0
+
+
+class Situation:
+    def __init__(self, mission: Mission) -> None:
+        self.mission = mission
+        self.now_s = -math.inf
+        self.telemetry: Telemetry | None = None
+        """The newest, however old."""
+        self.parameters: Parameters | None = None
+        self.airspace: Airspace | None = None
+        """It follows the aircraft until that arms."""
+        self.trail: Trail | None = None
+        self.conditions = {Condition.NO_TELEMETRY}
+        self.overridden: set[Condition] = set()
+        self._counted_at = Pose(0, 0, 0)
+        self._disarmed_s = -math.inf
+
+    @property
+    def aircraft(self) -> Telemetry:
+        assert self.telemetry
+        return self.telemetry
+
+    @property
+    def is_airborne(self) -> bool:
+        if not (self.telemetry and self.telemetry.armed):
+            return False
+        return self.airspace is None or abs(self.airspace.height_m(self.telemetry.pose)) > _AIRBORNE_M
+
+    def update(
+        self, now_s: float, telemetry: Telemetry | None, others: set[Condition], phase: Phase, setpoint: Pose | None
+    ) -> None:
+        before, stalled = self.telemetry, phase is not Phase.ON_GROUND and now_s - self.now_s > LINK_GAP_S
+        self.now_s, self.telemetry = now_s, telemetry or before
+        conditions = others | aircraft_conditions(now_s, telemetry, self.parameters)
+        if telemetry and Condition.NO_TELEMETRY not in conditions:
+            jumped = before is not None and before.estimator_resets not in (None, telemetry.estimator_resets)
+            self._keep_track(telemetry, phase, jumped)
+            checks = {
+                Condition.STATION_STALLED: stalled,
+                Condition.POSITION_JUMPED: jumped and telemetry.armed,
+                Condition.OFF_PATH: setpoint and setpoint.distance_to(telemetry.pose) > _OFF_PATH_M,
+                Condition.NOT_HOVERING: phase is Phase.RELEASED and math.hypot(*telemetry.velocity_m_s) > _HOVER_M_S,
+                Condition.TAKEOFF_UNKNOWN: self.airspace is None,
+            }
+            conditions |= holding(checks) | self._limits(telemetry, phase)
+        self.conditions = conditions - self.overridden
+
+    def _keep_track(self, telemetry: Telemetry, phase: Phase, jumped: bool) -> None:
+        pose, airspace = telemetry.pose, self.airspace
+        if phase is Phase.ON_GROUND and not telemetry.armed:
+            # The heartbeat is up to a second old: an aircraft that moves may have armed already.
+            if math.hypot(*telemetry.velocity_m_s) < 0.3:
+                self._settle(telemetry)
+        elif airspace and self.trail:
+            self.trail.is_sound &= not jumped
+            self.trail.add(pose)
+            # In steps, so that the noise of a hover adds no distance.
+            if (step_m := self._counted_at.distance_to(pose)) > _ODOMETER_STEP_M:
+                self._counted_at, airspace.flown_m = pose, airspace.flown_m + step_m
+
+    def _settle(self, telemetry: Telemetry) -> None:
+        pose, airspace = telemetry.pose.level(), self.airspace
+        degrees = telemetry.latitude_longitude_deg if telemetry.has_gps else None
+        if (
+            airspace is None
+            or airspace.flown_m
+            or bool(degrees) != bool(airspace.takeoff_deg)
+            or airspace.anchor.distance_to(pose) > _CARRIED_M
+            or abs(wrap_angle(airspace.anchor.yaw_rad - pose.yaw_rad)) > _CARRIED_RAD
+        ):
+            self.airspace = airspace = Airspace(self.mission, pose, degrees)
+        airspace.takeoff = self._counted_at = pose
+        self.trail, self._disarmed_s = Trail(pose), self.now_s
+
+    def _limits(self, telemetry: Telemetry, phase: Phase) -> set[Condition]:
+        airspace, limits = self.airspace, self.mission.flight
+        if airspace is None:
+            return set()
+        checks = {
+            Condition.FENCE_NEEDS_GPS: not airspace.is_complete,
+            Condition.TAKEOFF_NEAR_FENCE: airspace.is_complete and not airspace.has_room_at_takeoff,
+            Condition.OUTSIDE_FENCE: phase is Phase.NAVIGATING and not airspace.contains(telemetry.pose),
+            Condition.TIME_LIMIT: telemetry.armed and self.now_s - self._disarmed_s > limits.time_limit_s,
+            Condition.DISTANCE_LIMIT: airspace.flown_m > limits.distance_limit_m,
+        }
+        return holding(checks)
