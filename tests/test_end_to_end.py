@@ -83,13 +83,13 @@ def test_a_flight_by_clicks(start_session, qapp, qtbot):
                 await asyncio.sleep(0.05)
 
     async def click(action):
-        await until(window.buttons[action].isEnabled)
-        qtbot.mouseClick(window.buttons[action], Qt.MouseButton.LeftButton)
+        await until(window.controls.buttons[action].isEnabled)
+        qtbot.mouseClick(window.controls.buttons[action], Qt.MouseButton.LeftButton)
 
     async def fly(session):
         link = asyncio.create_task(attach(window, session.address, start=False))
-        await until(lambda: "planner is not ready" in window.problems.text())
-        assert not window.buttons[Action.START].isEnabled()
+        await until(lambda: window.headline.text() == "Not ready")
+        assert not window.controls.buttons[Action.START].isEnabled()
         await click(Action.START)
         await until(lambda: window.reason.text() == "Following the world model" and window.status.flown_m > 13)
         assert (window.video.image.width(), window.goal.image.width(), window.video.notice) == (640, 640, "")
@@ -109,7 +109,7 @@ def test_a_flight_by_clicks(start_session, qapp, qtbot):
         await until(lambda: window.video.notice.startswith("No video") and window.values["Speed"].text() == "unknown")
         session.core.terminate()
         await link
-        await until(lambda: window.headline.text() == "No contact with the core")
+        await until(lambda: window.headline.text() == "NO LINK")
 
     with start_session() as session, asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(qapp)) as runner:
         runner.run(fly(session))

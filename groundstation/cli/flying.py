@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,6 +18,7 @@ DEMO_SEED = 11
 _DEMO_DISTANCE_M = 57.0
 _Log = Annotated[Path | None, typer.Option(help="The MCAP log to write.", show_default="in your data folder")]
 _Sim = Annotated[bool, typer.Option("--sim", help="Fly a simulated aircraft instead of the mission's own.")]
+_Shadow = Annotated[bool, typer.Option("--shadow", help="Show and log what the planner would do; command nothing.")]
 
 
 def demo(
@@ -32,18 +34,37 @@ def demo(
             _fly_in_terminal(session, as_json)
 
 
-def fly(mission: Path, sim: _Sim = False, log: _Log = None, as_json: JsonFlag = False) -> None:
-    """Fly a mission from the terminal. Ctrl-C aborts."""
-    with refusing_bad_input(as_json), _mission_session(mission, sim, log, needs_terminal=True) as session:
-        _fly_in_terminal(session, as_json)
+def fly(
+    mission: Path,
+    sim: _Sim = False,
+    shadow: _Shadow = False,
+    override: Annotated[list[str] | None, typer.Option(help="A preflight check to go on without.")] = None,
+    log: _Log = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Fly a mission from the terminal. Ctrl-C aborts, and leaves the aircraft holding."""
+    with refusing_bad_input(as_json), _mission_session(mission, sim, shadow, log, in_terminal=True) as session:
+        _fly_in_terminal(session, as_json, override or [])
 
 
-def open_window(mission: Annotated[Path | None, typer.Argument()] = None, sim: _Sim = False, log: _Log = None) -> None:
-    """Open the window on a mission, or on the simulated demo."""
+def open_window(
+    mission: Annotated[Path | None, typer.Argument()] = None,
+    sim: _Sim = False,
+    shadow: _Shadow = False,
+    log: _Log = None,
+) -> None:
+    """Open the window: on the flight that is still in the air, or else on a mission or the simulated demo."""
+    from groundstation.core.rendezvous import running_core
+    from groundstation.ui.app import run_window
+
     with refusing_bad_input():
         if not _has_display():
             raise InputError("There is no display for the window. `fly` and `demo` work in the terminal.")
-        with _mission_session(mission, sim, log) if mission else _demo_session(DEMO_SEED, log) as session:
+        if not sim and (core := running_core()):
+            console.print(f"Rejoining the flight in progress: {core.briefing.mission.name}")
+            run_window(core.pilot, start=False)
+            return
+        with _mission_session(mission, sim, shadow, log) if mission else _demo_session(DEMO_SEED, log) as session:
             _open_window(session, start=False)
 
 
@@ -61,18 +82,24 @@ def _demo_session(seed: int, log: Path | None) -> "Session":
     return Session(episode_mission(episode, Path("rendered")), episode.photograph_goal(), simulate=True, log=log)
 
 
-def _mission_session(path: Path, simulate: bool, log: Path | None, needs_terminal: bool = False) -> "Session":
+def _mission_session(
+    path: Path, simulate: bool, shadow: bool, log: Path | None, in_terminal: bool = False
+) -> "Session":
+    from groundstation.core.rendezvous import running_core
+    from groundstation.core.settings import CoreOptions
     from groundstation.mission.files import read_mission
     from groundstation.mission.photos import read_photo
     from groundstation.session import Session
 
     mission = read_mission(path)
-    if needs_terminal and not (simulate or mission.vehicle.simulated or sys.stdin.isatty()):
+    if not simulate and running_core():
+        raise InputError("A flight is still in progress on this computer. Run `open` to rejoin it.")
+    if in_terminal and not (simulate or mission.vehicle.simulated or sys.stdin.isatty()):
         raise InputError("A real aircraft is flown only from a terminal with a person at it. Add --sim to rehearse.")
     photo = read_photo(mission.goals[0].photo)
     for warning in photo.warnings:
         console.print(warning, style="yellow")
-    return Session(mission, photo.pixels, simulate, log)
+    return Session(mission, photo.pixels, simulate, log, CoreOptions(shadow=shadow))
 
 
 def _open_window(session: "Session", start: bool) -> None:
@@ -82,15 +109,12 @@ def _open_window(session: "Session", start: bool) -> None:
     console.print(f"The flight log is {session.log}")
 
 
-def _fly_in_terminal(session: "Session", as_json: bool) -> None:
+def _fly_in_terminal(session: "Session", as_json: bool, overrides: Sequence[str] = ()) -> None:
     import asyncio
 
     from groundstation.cli.terminal import TerminalPilot
 
-    try:
-        result = asyncio.run(TerminalPilot(session).fly())
-    except asyncio.CancelledError as cancelled:
-        raise typer.Abort from cancelled
+    result = asyncio.run(TerminalPilot(session, overrides).fly())
     show(result, as_json)
     if result["outcome"] != "arrived" or result.get("collided"):
         raise typer.Exit(FELL_SHORT)

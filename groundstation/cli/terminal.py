@@ -6,75 +6,93 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from groundstation import wording
 from groundstation.cli.output import console
 from groundstation.flight.conditions import Condition
 from groundstation.link.client import Connection, connect
-from groundstation.messages import Action, AutopilotText, Command, Failure, Message, Phase, Reply, Status, Telemetry
+from groundstation.messages import (
+    Action,
+    AutopilotText,
+    Command,
+    Failure,
+    Message,
+    Phase,
+    Progress,
+    Reply,
+    Status,
+    Telemetry,
+)
 from groundstation.session import Session
 from planner.errors import InputError
 
 _READY_WITHIN_S = 120.0
 _PROGRESS_PERIOD_S = 3.0
-_WILL_NOT_CLEAR = {Condition.SIMULATOR_MODEL.words, Condition.NOT_PX4.words, Condition.NOT_RECORDING.words}
+_WILL_NOT_CLEAR = {Condition.SIMULATOR_MODEL, Condition.NOT_PX4, Condition.NOT_RECORDING, Condition.TAKEOFF_NEAR_FENCE}
+_AT_REST = (Phase.ON_GROUND, Phase.HOLDING, Phase.RELEASED)
 
 
 class TerminalPilot:
-    """A simulated flight starts and lands by itself. A real one waits for Enter before each."""
+    """A simulated flight starts and lands by itself. A real one does only what is typed."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, overrides: Sequence[str] = ()) -> None:
         self._session = session
-        self._unattended = session.briefing.mission.vehicle.simulated
-        self._keys: asyncio.Queue[Action] = asyncio.Queue()
-        self._offered: Action | None = None
+        self._is_rehearsal = session.briefing.mission.vehicle.simulated and not session.briefing.shadow
+        self._commands: asyncio.Queue[Command] = asyncio.Queue()
+        for check in overrides:
+            self._commands.put_nowait(Command(action=Action.OVERRIDE, check=check))
+        self._asked: Action | None = None
         self._status: Status | None = None
         self._telemetry: Telemetry | None = None
         self._began_s = self._printed_s = time.monotonic()
         self._printed = ""
-        self._has_begun = False
+        self._has_begun = self._interrupted = False
         self._result: dict[str, Any] = {}
 
     async def fly(self) -> dict[str, Any]:
-        loop, flight = asyncio.get_running_loop(), asyncio.current_task()
-        assert flight
-        if not self._unattended:
-            threading.Thread(target=self._listen_for_enter, args=(loop,), daemon=True).start()
+        loop = asyncio.get_running_loop()
+        if not self._is_rehearsal:
+            threading.Thread(target=self._read_typing, args=(loop,), daemon=True).start()
         async with connect(self._session.address) as core:
-            previous = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(self._interrupt, flight))
-            sender = asyncio.create_task(self._send_keys(core))
+            previous = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(self._interrupt))
+            sender = asyncio.create_task(self._send_commands(core))
             try:
                 async for message in core:
                     if self._is_over(message):
                         break
+                else:
+                    self._result.setdefault("reason", "The station's core stopped; PX4's failsafe has the aircraft")
             finally:
                 sender.cancel()
                 signal.signal(signal.SIGINT, previous)
         truth = self._session.truth()
         return {
             "outcome": "aborted",
-            "reason": "The station's core stopped; PX4's failsafe has the aircraft",
+            "reason": "Ctrl-C was pressed",
             **self._result,
             "landed": bool(self._status and self._status.phase is Phase.ON_GROUND),
             "log": self._session.log,
             **({"collided": truth.crashed} if truth else {}),
         }
 
-    async def _send_keys(self, core: Connection) -> None:
+    async def _send_commands(self, core: Connection) -> None:
         while True:
-            await core.send(Command(action=await self._keys.get()))
+            await core.send(await self._commands.get())
 
-    def _listen_for_enter(self, loop: asyncio.AbstractEventLoop) -> None:
-        for _ in sys.stdin:
-            if self._offered:
-                loop.call_soon_threadsafe(self._keys.put_nowait, self._offered)
+    def _read_typing(self, loop: asyncio.AbstractEventLoop) -> None:
+        for line in sys.stdin:
+            word, _, check = line.strip().lower().partition(" ")
+            # Sharing needs the window's QR code, and Kill its deliberate gesture.
+            if word in set(Action) - {Action.SHARE, Action.KILL}:
+                loop.call_soon_threadsafe(self._commands.put_nowait, Command(action=Action(word), check=check[:100]))
+            elif word:
+                console.print(f"{word} is not a command. Ctrl-C aborts.", style="yellow")
 
-    def _interrupt(self, flight: asyncio.Task[Any]) -> None:
-        if self._status and self._status.phase is not Phase.ON_GROUND and Action.ABORT in self._status.actions:
-            self._keys.put_nowait(Action.ABORT)
-        else:
-            flight.cancel()
+    def _interrupt(self) -> None:
+        self._interrupted = True
+        self._commands.put_nowait(Command(action=Action.ABORT))
 
     def _is_over(self, message: Message) -> bool:
         match message:
@@ -82,48 +100,50 @@ class TerminalPilot:
                 self._telemetry = message
             case Failure(reason=reason) if not self._has_begun:
                 raise InputError(reason)
-            case Failure(reason=words) | AutopilotText(text=words, is_warning=True) | Reply(refusal=str(words)):
+            case Failure(reason=words) | AutopilotText(text=words, is_warning=True):
                 console.print(words, style="yellow")
-                if isinstance(message, Reply):
-                    self._offered = None
+            case Reply(refusal=str(words)):
+                console.print(f"{message.action.value.title()} refused: {words}", style="yellow")
+                self._asked = None
+                return self._interrupted and message.action is Action.ABORT
             case Status():
                 self._status = message
+                self._has_begun |= message.phase is not Phase.ON_GROUND
                 self._print(message)
-                return self._take_status(message)
+                return self._follow(message) if self._has_begun else self._prepare(message)
         return False
 
-    def _take_status(self, status: Status) -> bool:
-        self._has_begun |= status.phase is not Phase.ON_GROUND
-        if not self._has_begun:
-            waited_out = (
-                status.problems and self._offered is None and time.monotonic() - self._began_s > _READY_WITHIN_S
-            )
-            if waited_out or _WILL_NOT_CLEAR.intersection(status.problems):
-                raise InputError(f"The flight cannot start. {'. '.join(status.problems)}.")
-            if Action.START in status.actions:
-                self._offer(Action.START, "Press Enter to arm and take off. Ctrl-C aborts the flight at any time.")
-            return False
-        if status.outcome and not self._result:
+    def _prepare(self, status: Status) -> bool:
+        is_hopeless = any(condition.check in status.checks for condition in _WILL_NOT_CLEAR)
+        if self._is_rehearsal and status.checks and (is_hopeless or time.monotonic() - self._began_s > _READY_WITHIN_S):
+            raise InputError(f"The flight cannot start. {'. '.join(status.problems)}.")
+        self._rehearse(Action.START, status)
+        return False
+
+    def _follow(self, status: Status) -> bool:
+        if status.outcome is None:
+            self._result = {}
+        elif not self._result:
             self._result = {
                 "outcome": status.outcome,
                 "reason": status.reason,
                 "flown_m": status.flown_m,
                 **self._judge(),
             }
-        if status.phase in (Phase.HOLDING, Phase.RELEASED):
-            self._offer(Action.LAND, "Press Enter to land straight down, if the ground below is clear.")
-        else:
-            self._offered = None
-        gone = self._unattended and Condition.NO_TELEMETRY.words in status.problems and status.phase is Phase.LANDING
-        return status.phase is Phase.ON_GROUND or gone
+        if self._interrupted:
+            has_stopped = status.last_action in ((Action.ABORT, Progress.DONE), (Action.ABORT, Progress.FAILED))
+            if has_stopped and status.phase is Phase.HOLDING and not self._session.simulator:
+                console.print("The aircraft is holding. Run `open` within a minute to take it over, or it lands.")
+            return has_stopped
+        if status.outcome:
+            self._rehearse(Action.LAND, status)
+        is_gone = self._is_rehearsal and Condition.NO_TELEMETRY.check in status.checks and status.phase is Phase.LANDING
+        return status.phase is Phase.ON_GROUND or is_gone
 
-    def _offer(self, action: Action, prompt: str) -> None:
-        if self._offered is not action:
-            self._offered = action
-            if self._unattended:
-                self._keys.put_nowait(action)
-            else:
-                console.print(prompt, style="bold")
+    def _rehearse(self, action: Action, status: Status) -> None:
+        if self._is_rehearsal and action in status.actions and self._asked is not action:
+            self._asked = action
+            self._commands.put_nowait(Command(action=action))
 
     def _judge(self) -> dict[str, float | None]:
         truth, photo_at = self._session.truth(), self._session.briefing.mission.simulator.photo_north_east_height_m
@@ -132,11 +152,16 @@ class TerminalPilot:
         return {"goal_error_m": photo_at and math.dist(truth.pose.position * [1, 1, -1], photo_at)}
 
     def _print(self, status: Status) -> None:
-        now_s = time.monotonic()
-        line = f"{wording.headline(status)}. {status.reason or '. '.join(status.problems)}".strip()
-        in_motion = status.phase in (Phase.TAKING_OFF, Phase.NAVIGATING, Phase.LANDING)
-        if line != self._printed or (in_motion and now_s - self._printed_s > _PROGRESS_PERIOD_S):
-            self._printed, self._printed_s = line, now_s
+        now_s, lines = time.monotonic(), [f"{wording.headline(status)}. {status.reason}".strip()]
+        for check in status.checks if status.phase in _AT_REST else ():
+            override = f", or type: override {check.name}" if check.may_override else ""
+            lines.append(f"        {check.words}. {check.remedy}{override}")
+        if not self._is_rehearsal and (typed := [action for action in status.actions if action is not Action.KILL]):
+            lines.append(f"        Type one of: {', '.join(typed)}. Ctrl-C aborts.")
+        is_due = status.phase not in _AT_REST and now_s - self._printed_s > _PROGRESS_PERIOD_S
+        if is_due or "".join(lines) != self._printed:
+            self._printed, self._printed_s = "".join(lines), now_s
             values = wording.readings(status, self._telemetry)
             detail = ", ".join(f"{name.lower()} {values[name]}" for name in ("Height", "Speed", "Flown"))
-            console.print(f"{now_s - self._began_s:4.0f} s  {line}" + (f" ({detail})" if self._has_begun else ""))
+            lines[0] = f"{now_s - self._began_s:4.0f} s  {lines[0]}" + (f" ({detail})" if self._has_begun else "")
+            console.print("\n".join(lines))

@@ -19,7 +19,7 @@ def run_window(address: Address, start: bool) -> None:
 
     def interrupt(*_: object) -> None:
         if not window.close():
-            window.commanded.emit(Action.ABORT)
+            window.command(Action.ABORT)
 
     signal.signal(signal.SIGINT, interrupt)
 
@@ -39,8 +39,8 @@ async def attach(window: Window, address: Address, start: bool) -> None:
     """With `start`, the first flight begins as soon as it may: for the simulated demo alone."""
     async with connect(address) as core, asyncio.TaskGroup() as sending:
 
-        def send(action: Action) -> None:
-            sending.create_task(core.send(Command(action=action)))
+        def send(command: Command) -> None:
+            sending.create_task(core.send(command))
 
         window.commanded.connect(send)
         try:
@@ -48,6 +48,6 @@ async def attach(window: Window, address: Address, start: bool) -> None:
                 window.take(message)
                 if start and isinstance(message, Status) and Action.START in message.actions:
                     start = False
-                    send(Action.START)
+                    window.command(Action.START)
         finally:
             window.commanded.disconnect(send)

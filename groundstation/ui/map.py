@@ -5,10 +5,9 @@ import math
 import numpy as np
 import pyqtgraph as pg
 
-from groundstation.messages import Status
-from groundstation.mission.schema import Mission
+from groundstation.messages import Boundary, Status
 from groundstation.ui import theme
-from planner.interface import Pose, Waypoint
+from planner.interface import Lens, Pose, Waypoint
 
 _TRACK_SPACING_M = 0.3
 _MARGIN_M = 18.0
@@ -31,18 +30,12 @@ class Map(pg.PlotWidget):
         self.plot([0], [0], pen=None, symbol="s", symbolSize=9, symbolBrush=theme.GOOD, symbolPen=None, name="Takeoff")
         self._aircraft = self.plot(pen=None, symbol="o", symbolSize=11, symbolBrush=theme.TEXT, symbolPen=None)
         self._flown: list[Pose] = []
-        self._takeoff: Pose | None = None
-        self._half_fov_rad = 0.0
+        self.lens, self.boundary = Lens(math.pi / 2), Boundary(rings=())
         self._frame(np.zeros((1, 2)))
 
-    def set_mission(self, mission: Mission) -> None:
-        angles, radius_m = np.linspace(0, math.tau, 181), mission.fence.radius_m
-        self._fence.setData(radius_m * np.sin(angles), radius_m * np.cos(angles))
-        self._half_fov_rad = mission.camera.lens.horizontal_fov_rad / 2
-
     def show_flight(self, status: Status, aircraft: Pose) -> None:
-        if status.takeoff != self._takeoff:
-            self._takeoff, self._flown = status.takeoff, []
+        if status.flown_m == 0:
+            self._flown = []
         if not self._flown or aircraft.distance_to(self._flown[-1]) > _TRACK_SPACING_M:
             self._flown.append(aircraft)
         origin = status.takeoff or aircraft
@@ -50,9 +43,12 @@ class Map(pg.PlotWidget):
         def places(*poses: Pose) -> np.ndarray:
             return np.array([(pose.east_m - origin.east_m, pose.north_m - origin.north_m) for pose in poses])
 
-        ahead, aside = _CONE_M * math.cos(self._half_fov_rad), _CONE_M * math.sin(self._half_fov_rad)
+        half_view = self.lens.horizontal_fov_rad / 2
+        ahead, aside = _CONE_M * math.cos(half_view), _CONE_M * math.sin(half_view)
         left, right = (aircraft.moved_by(Waypoint(ahead, side, 0, 0)) for side in (-aside, aside))
         track, plan = places(*self._flown, aircraft), places(aircraft, *status.path)
+        rings = [corner for ring in self.boundary.rings for corner in (*ring, (math.nan, math.nan))]
+        self._fence.setData(np.reshape(rings, (-1, 2))[:, ::-1] - (origin.east_m, origin.north_m), connect="finite")
         self._cone.setData(places(aircraft, left, right, aircraft))
         self._aircraft.setData(places(aircraft))
         self.track.setData(track)

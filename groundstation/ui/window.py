@@ -4,58 +4,43 @@ import time
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QFrame, QGridLayout, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QSizePolicy, QStackedWidget, QWidget
 
 from groundstation import wording
 from groundstation.flight.conditions import LINK_GAP_S, VIDEO_GAP_S
 from groundstation.messages import (
     Action,
     AutopilotText,
+    Boundary,
     Briefing,
+    Command,
     Failure,
     Frame,
+    Invitation,
     Message,
     Outcome,
     Phase,
     Reply,
     Status,
     Telemetry,
+    Welcome,
 )
 from groundstation.ui import theme
+from groundstation.ui.checklist import Checklist
+from groundstation.ui.controls import Controls
+from groundstation.ui.invitation import InvitationCard
+from groundstation.ui.labels import button, label, panel
 from groundstation.ui.map import Map
 from groundstation.ui.picture import Picture
 
 _REFRESH_MS = 200
 _NOTE_S = 8.0
-_CORE_SILENCE_S = 1.5
-_OUTCOME_COLOURS = {
-    None: theme.TEXT,
-    Outcome.ARRIVED: "#4cd787",
-    Outcome.ABORTED: theme.CAUTION,
-    Outcome.LOST: theme.CAUTION,
-}
-
-
-def _label(role: str, text: str = "") -> QLabel:
-    label = QLabel(text)
-    label.setObjectName(role)
-    label.setTextFormat(Qt.TextFormat.PlainText)
-    label.setWordWrap(role in ("reason", "problems"))
-    return label
-
-
-def _panel(*widgets: QWidget) -> QFrame:
-    panel = QFrame()
-    panel.setObjectName("panel")
-    layout = QVBoxLayout(panel)
-    layout.setSpacing(4)
-    for widget in widgets:
-        layout.addWidget(widget)
-    return panel
+_CORE_SILENCE_S = 1.0
+_HEADLINE_COLOURS = {None: theme.TEXT, Outcome.ARRIVED: theme.SUCCESS}
 
 
 class Window(QWidget):
-    commanded = Signal(Action)
+    commanded = Signal(Command)
 
     def __init__(self) -> None:
         super().__init__()
@@ -63,61 +48,79 @@ class Window(QWidget):
         self._telemetry: Telemetry | None = None
         self._status_s = self._frame_s = self._note_s = 0.0
         self._note = self._failure = ""
-        self._simulated = False
+        self._is_simulated = False
+        self._supervisor: str | None = None
 
         self.video, self.goal, self.map = Picture(), Picture(), Map()
-        self.headline, self.reason, self.problems = _label("headline"), _label("reason"), _label("problems")
-        self._video_caption = _label("caption", "LIVE VIDEO")
-        self.values = {name: _label("value") for name in wording.READINGS}
-        self.buttons = {
-            Action.START: QPushButton("Start"),
-            Action.LAND: QPushButton("Land"),
-            Action.ABORT: QPushButton("ABORT  (Esc)"),
-        }
-        for action, button in self.buttons.items():
-            button.setObjectName(action.value)
-            # Tab reaches a button but a click does not focus it, so a stray Space cannot start a flight.
-            button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-            # Abort acts as the button goes down; the others can still be slid off.
-            (button.pressed if action is Action.ABORT else button.clicked).connect(
-                lambda *_, a=action: self.commanded.emit(a)
-            )
-        abort_key = QShortcut(QKeySequence(Qt.Key.Key_Escape), self, context=Qt.ShortcutContext.ApplicationShortcut)
-        abort_key.activated.connect(lambda: self.commanded.emit(Action.ABORT))
+        self.headline, self.reason = label("headline"), label("reason", wraps=True)
+        self.note = label("problem", wraps=True)
+        self.values = {name: label("value") for name in wording.READINGS}
+        self.controls, self.checklist, self.invitation = Controls(), Checklist(), InvitationCard()
+        self.share, self.set_parameters = button("small", "Add a supervisor"), button("small", "Set parameters")
+        self._video_caption, self._corner = label("caption", "LIVE VIDEO"), QStackedWidget()
         self._lay_out()
+
+        self.controls.commanded.connect(self.command)
+        self.checklist.commanded.connect(self.commanded)
+        self.set_parameters.clicked.connect(lambda: self.command(Action.SET_PARAMETERS))
+        self.share.setCheckable(True)
+        self.share.toggled.connect(self._show_invitation)
+        abort_key = QShortcut(QKeySequence(Qt.Key.Key_Escape), self, context=Qt.ShortcutContext.ApplicationShortcut)
+        abort_key.activated.connect(lambda: self.command(Action.ABORT))
         timer = QTimer(self)
         timer.timeout.connect(self._refresh)
         timer.start(_REFRESH_MS)
         self._refresh()
 
+    def command(self, action: Action) -> None:
+        self.commanded.emit(Command(action=action))
+
     def take(self, message: Message) -> None:
-        now_s = time.monotonic()
         match message:
             case Briefing(mission=mission):
-                self._simulated = mission.vehicle.simulated
+                self._is_simulated = mission.vehicle.simulated
                 self.setWindowTitle(f"{mission.name} - Groundstation")
-                self._video_caption.setText(f"LIVE VIDEO  ·  {'SIMULATED' if self._simulated else 'REAL'} AIRCRAFT")
+                aircraft = "SIMULATED AIRCRAFT" if self._is_simulated else "REAL AIRCRAFT"
+                self._video_caption.setText("  ·  ".join(["LIVE VIDEO", aircraft, *["SHADOW MODE"] * message.shadow]))
                 self.goal.show_jpeg(message.goal_jpeg)
-                self.map.set_mission(mission)
+                self.map.lens = mission.camera.lens
             case Frame():
                 self._frame_s = message.received_s
                 self.video.show_jpeg(message.jpeg)
             case Telemetry():
                 self._telemetry = message
             case Status():
-                self.status, self._status_s = message, now_s
+                self.status, self._status_s = message, time.monotonic()
+            case Boundary():
+                self.map.boundary = message
+            case Invitation():
+                self.invitation.show_invitation(message)
+            case Welcome():
+                self._supervisor = message.supervisor
             case Failure():
                 self._failure = message.reason
             case AutopilotText(is_warning=True):
-                self._note, self._note_s = f"PX4: {message.text}", now_s
+                self._say(f"PX4: {message.text}")
             case Reply(refusal=str(refusal)):
-                self._note, self._note_s = f"{message.action.value.title()} refused: {refusal}", now_s
+                self._say(f"{message.action.value.title()} refused: {refusal}")
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        flying = self.status and self.status.phase not in (Phase.ON_GROUND, Phase.RELEASED)
-        if flying and not self._simulated and time.monotonic() - self._status_s < _CORE_SILENCE_S:
-            self._note, self._note_s = "Land before closing the window", time.monotonic()
+        status = self._live_status()
+        in_flight = status and status.phase not in (Phase.ON_GROUND, Phase.RELEASED)
+        if in_flight and not (self._is_simulated or self._supervisor):
+            self._say("Land before closing the window")
             event.ignore()
+
+    def _say(self, note: str) -> None:
+        self._note, self._note_s = note, time.monotonic()
+
+    def _live_status(self) -> Status | None:
+        return self.status if time.monotonic() - self._status_s < _CORE_SILENCE_S else None
+
+    def _show_invitation(self, shown: bool) -> None:
+        self._corner.setCurrentIndex(int(shown))
+        if shown:
+            self.command(Action.SHARE)
 
     def _lay_out(self) -> None:
         self.setWindowTitle("Groundstation")
@@ -125,54 +128,68 @@ class Window(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setFocus()
         self.resize(1280, 720)
-        top, bottom = QHBoxLayout(), QHBoxLayout()
-        top.addWidget(_panel(self.headline, self.reason), 1)
+        top, notes = QHBoxLayout(), QHBoxLayout()
+        top.addWidget(self.controls.kill)
+        top.addWidget(panel(self.headline, self.reason), 1)
         for name, value in self.values.items():
-            value.setMinimumWidth(190 if name == "PX4 mode" else 88)
-            top.addWidget(_panel(_label("caption", name.upper()), value))
-        bottom.addWidget(self.buttons[Action.START])
-        bottom.addWidget(self.buttons[Action.LAND])
-        bottom.addSpacing(12)
-        bottom.addWidget(self.problems, 1)
-        bottom.addWidget(self.buttons[Action.ABORT])
+            value.setMinimumWidth(190 if name == "PX4 mode" else 84)
+            top.addWidget(panel(label("caption", name.upper()), value))
+        notes.addWidget(self.note, 1)
+        notes.addWidget(self.set_parameters)
+        notes.addWidget(self.share)
+        self._corner.addWidget(panel(label("caption", "GOAL PHOTO"), self.goal))
+        self._corner.addWidget(self.invitation)
+        self.map.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
 
         grid = QGridLayout(self)
         grid.setSpacing(8)
         grid.addLayout(top, 0, 0, 1, 2)
-        grid.addWidget(_panel(self._video_caption, self.video), 1, 0, 2, 1)
-        grid.addWidget(_panel(_label("caption", "GOAL PHOTO"), self.goal), 1, 1)
-        grid.addWidget(_panel(self.map), 2, 1)
-        grid.addLayout(bottom, 3, 0, 1, 2)
-        self.map.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        for index, (column, row) in enumerate([(3, 5), (2, 6)]):
+        grid.addWidget(panel(self._video_caption, self.video), 1, 0, 2, 1)
+        grid.addWidget(self._corner, 1, 1)
+        grid.addWidget(panel(self.map), 2, 1)
+        grid.addWidget(self.checklist, 3, 0, 1, 2)
+        grid.addLayout(notes, 4, 0, 1, 2)
+        grid.addWidget(self.controls, 5, 0, 1, 2)
+        for index, (column, row) in enumerate([(3, 1), (2, 1)]):
             grid.setColumnStretch(index, column)
             grid.setRowStretch(index + 1, row)
 
     def _refresh(self) -> None:
-        now_s = time.monotonic()
-        status = self.status if now_s - self._status_s < _CORE_SILENCE_S else None
+        now_s, status = time.monotonic(), self._live_status()
         telemetry = self._telemetry if self._telemetry and now_s - self._telemetry.received_s < LINK_GAP_S else None
-        frozen_s = now_s - self._frame_s
-        frozen = f"No video for {frozen_s:.0f} s" if self._frame_s else "Waiting for video"
-        self.video.set_notice(frozen if frozen_s > VIDEO_GAP_S / 2 else "")
-
-        if status:
-            self.headline.setText(wording.headline(status))
-            self.headline.setStyleSheet(f"color: {_OUTCOME_COLOURS[status.outcome]}")
-            self.reason.setText(
-                status.reason
-                or ("Start needs every problem below cleared" if status.problems else "Press Start to take off")
-            )
-        else:
-            self.headline.setText("No contact with the core" if self.status else "Starting")
-            self.headline.setStyleSheet(f"color: {theme.CAUTION if self.status else theme.TEXT}")
-            self.reason.setText("Take over by radio. PX4's failsafe has the aircraft" if self.status else "")
-        note = self._note if now_s - self._note_s < _NOTE_S else ""
-        problems = (self._failure, *status.problems) if status and status.problems else ()
-        self.problems.setText("  ·  ".join(filter(None, (note, *problems))))
+        frozen = f"No video for {now_s - self._frame_s:.0f} s" if self._frame_s else "Waiting for video"
+        self.video.set_notice(frozen if now_s - self._frame_s > VIDEO_GAP_S / 2 else "")
+        self._refresh_headline(status)
+        checks = status.checks if status else ()
+        notes = (
+            status and wording.last_action(status),
+            now_s - self._note_s < _NOTE_S and self._note,
+            checks and self._failure,
+        )
+        self.note.setText("  ·  ".join(str(note) for note in notes if note))
         for name, text in wording.readings(status, telemetry).items():
             self.values[name].setText(text)
-        for action in (Action.START, Action.LAND):
-            self.buttons[action].setEnabled(status is not None and action in status.actions)
+
+        actions = set(status.actions if status else ())
+        if self._supervisor:
+            actions &= {Action.LAND}
+            actions |= {Action.RELEASE} if status and self._supervisor in status.latched_by else set()
+        self.controls.offer(actions, is_supervisor=bool(self._supervisor))
+        self.checklist.show_checks(checks, may_override=not self._supervisor)
+        self.set_parameters.setVisible(Action.SET_PARAMETERS in actions)
+        self.share.setVisible(not self._supervisor)
         if status and telemetry:
             self.map.show_flight(status, telemetry.pose)
+
+    def _refresh_headline(self, status: Status | None) -> None:
+        if status:
+            headline, colour = wording.headline(status), _HEADLINE_COLOURS.get(status.outcome, theme.CAUTION)
+            reason = status.reason or ("Clear the checks below" if status.checks else "Every check has passed")
+        elif self.status:
+            headline, colour, reason = "NO LINK", theme.CAUTION, "This window has lost the core. Use the radio"
+        else:
+            headline, colour, reason = "Starting", theme.TEXT, ""
+        self.headline.setText(headline)
+        self.reason.setText(reason)
+        if self.headline.styleSheet() != (style := f"color: {colour}"):
+            self.headline.setStyleSheet(style)
