@@ -194,7 +194,7 @@ def test_a_release_stuck_in_an_old_link_cannot_undo_an_abort(core):
 def test_a_phone_gets_one_picture_a_ping_and_no_mission_file(core):
     async def scenario():
         async with phone() as session, session.ws_connect(core.share().page_url + "link") as link:
-            assert set(await link.receive_json()) == {"kind", "name", "simulated"}
+            assert set(await link.receive_json()) == {"kind", "name", "simulated", "shadow"}
             for pictures in (0, 1, 1):
                 await asyncio.sleep(0.3)
                 await link.send_str(Ping(sent_s=0).model_dump_json())

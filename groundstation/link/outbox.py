@@ -94,12 +94,16 @@ class PageOutbox(RemoteOutbox):
     def _encode(self, message: Message) -> str:
         match message:
             case Briefing(mission=mission):
-                return json.dumps({"kind": message.kind, "name": mission.name, "simulated": mission.vehicle.simulated})
+                flags = {"simulated": mission.vehicle.simulated, "shadow": message.shadow}
+                return json.dumps({"kind": message.kind, "name": mission.name} | flags)
             case Telemetry():
                 self._telemetry = message
             case Status():
                 is_fresh = self._telemetry and time.monotonic() - self._telemetry.received_s < LINK_GAP_S
-                readings = wording.readings(message, self._telemetry if is_fresh else None)
-                words = {"headline": wording.headline(message), "readings": readings}
+                words = {
+                    "headline": wording.headline(message),
+                    "response": wording.last_action(message),
+                    "readings": wording.readings(message, self._telemetry if is_fresh else None),
+                }
                 return json.dumps(json.loads(message.model_dump_json()) | words)
         return message.model_dump_json()

@@ -9,17 +9,19 @@ const STALE_PICTURE_S = 1;
 const NOTE_S = 8;
 const CONFIRM_S = 4;
 const ANSWER_S = 1;
+const RECEIPT_S = 3;
 const TEST_CHECK = "abort_untested";
+const CHECKS_SHOWN_APART = [TEST_CHECK, "supervisor_latch"];
 const SECOND_GESTURE = { land: "release", release: "land" };
 
 const element = (id) => document.getElementById(id);
-const title = (action) => action[0].toUpperCase() + action.slice(1).replaceAll("_", " ");
+const title = (action) => action[0].toUpperCase() + action.slice(1);
 const newest = {};
 const map = new FlightMap(element("map"));
 const link = new Link(take);
 // Each of these is null, or says what happened and at which time `s`.
 let unanswered = null;
-let refusal = null;
+let answer = null;
 let warning = null;
 let offer = null;
 
@@ -37,7 +39,9 @@ function take(message) {
     warning = { s: nowS(), text: message.reason ?? `PX4: ${message.text}` };
   } else if (message.kind === "reply" && message.supervisor === link.name) {
     if (message.action === unanswered?.action) unanswered = null;
-    refusal = message.refusal && { s: nowS(), text: `${title(message.action)} refused: ${message.refusal}` };
+    answer = { s: nowS(), action: message.action, refusal: message.refusal };
+    // The status in hand is from before this command, and its "done" is about an earlier one.
+    if (newest.status) newest.status.last_action = null;
   } else if (message.kind === "pong") {
     map.draw(newest.status, newest.telemetry?.pose);
   }
@@ -45,7 +49,7 @@ function take(message) {
 
 function command(action) {
   link.command(action);
-  [unanswered, refusal, offer] = [{ s: nowS(), action }, null, null];
+  [unanswered, answer, offer] = [{ s: nowS(), action }, null, null];
   refresh();
 }
 
@@ -82,9 +86,10 @@ function showState(status) {
 
   const checks = status?.checks ?? [];
   const latches = (status?.latched_by ?? []).map((name) => `${name === link.name ? "Your" : `${name}'s`} abort stands`);
-  const problems = checks.filter((check) => check.name !== TEST_CHECK).map((check) => check.words);
-  element("test").hidden = problems.length === checks.length;
-  write("problems", [...latches, recent(warning, NOTE_S)?.text, ...problems].filter(Boolean).join(" · "));
+  const problems = checks.filter((check) => !CHECKS_SHOWN_APART.includes(check.name)).map((check) => check.words);
+  element("test").hidden = !checks.some((check) => check.name === TEST_CHECK);
+  const shadow = briefing?.shadow && "Shadow mode: only the radio pilot can stop the aircraft";
+  write("problems", [shadow, ...latches, recent(warning, NOTE_S)?.text, ...problems].filter(Boolean).join(" · "));
 
   const readings = Object.entries(newest.status?.readings ?? {}).map(([name, value]) => {
     const [reading, term, detail] = ["div", "dt", "dd"].map((tag) => document.createElement(tag));
@@ -119,9 +124,11 @@ function response(status) {
       ? ["pending", `${name}: sending`]
       : ["failed", `${name} NOT confirmed. Tell the pilot.`];
   }
-  if (recent(refusal, NOTE_S)) return ["failed", refusal.text];
   const [action, progress] = status?.last_action ?? [];
-  return action ? [progress, `${title(action)}: ${progress}`] : ["", ""];
+  if (recent(answer, NOTE_S)?.refusal) return ["failed", `${title(answer.action)} refused: ${answer.refusal}`];
+  // A test abort and a release get no response from the aircraft.
+  if (recent(answer, RECEIPT_S) && answer.action !== action) return ["", `${title(answer.action)} reached the station`];
+  return action ? [progress, status.response] : ["", ""];
 }
 
 element("abort").addEventListener("pointerdown", () => command("abort"));
