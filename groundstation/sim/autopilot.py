@@ -11,6 +11,7 @@ from groundstation.sim.failsafes import BATTERY_LEVELS, Alarm, Failsafes, Motors
 from groundstation.sim.geofence import FenceItem, Geofence
 from groundstation.sim.guidance import Guidance, Manoeuvre
 from groundstation.sim.parameters import STOCK, Parameters
+from planner.interface import Array
 
 _DETECT_LANDING_S, _DISARM_AFTER_LANDING_S, _DISARM_WITHOUT_TAKEOFF_S = 1.0, 2.0, 11.0
 _HEARTBEAT_TIMEOUT_S = 2.3  # COM_DL_LOSS_T counts from its end.
@@ -128,7 +129,7 @@ class Autopilot:
     def hover_by_hand(self, height_m: float) -> None:
         self.take_over()
         if self.request_arming(True):
-            self._manoeuvre = self._guidance.hold(self.home[2] - height_m)
+            self._manoeuvre = self._guidance.hold(self.home - [0, 0, height_m])
 
     def step(self) -> None:
         self.time_s += STEP_S
@@ -181,13 +182,13 @@ class Autopilot:
             self.mode = mode
 
     def _begin(self, mode: Mode) -> None:
-        # Hold keeps the height that Takeoff or Return was making for.
+        # Hold does not stop the climb of Takeoff or Return.
         climbing = self.mode in (Mode.TAKEOFF, Mode.RETURN) and self.estimator.velocity_m_s[2] < -0.1
-        down_m = self._guidance.target[2] if climbing and mode is Mode.HOLD else None
+        target = self._guidance.target if climbing and mode is Mode.HOLD else None
         self._guidance = Guidance(self.aircraft, self.estimator.velocity_m_s)
-        self._manoeuvre = self._manoeuvre_for(mode, down_m)
+        self._manoeuvre = self._manoeuvre_for(mode, target)
 
-    def _manoeuvre_for(self, mode: Mode, down_m: float | None) -> Manoeuvre:
+    def _manoeuvre_for(self, mode: Mode, target: Array | None) -> Manoeuvre:
         guidance, estimator = self._guidance, self.estimator
         match mode:
             case Mode.TAKEOFF:
@@ -195,13 +196,13 @@ class Autopilot:
             case Mode.RETURN if not self.aircraft.on_ground:
                 return guidance.return_to(self.home, self.parameters["RTL_RETURN_ALT"])
             case Mode.LAND if estimator.has_local_position:
-                return guidance.land(estimator.land_flies_away)
-        return guidance.hold(down_m) if mode is Mode.HOLD or (mode in _BY_RADIO and self.has_radio) else guidance.sink()
+                return guidance.land(estimator.has_global_position, estimator.land_flies_away)
+        return guidance.hold(target) if mode is Mode.HOLD or (mode in _BY_RADIO and self.has_radio) else guidance.sink()
 
     def _own_setpoint(self) -> Setpoint:
         if (setpoint := next(self._manoeuvre, None)) is None:
             self.request_mode(Mode.HOLD)
-            self._manoeuvre = self._guidance.hold(self._guidance.target[2])
+            self._manoeuvre = self._guidance.hold(self._guidance.target)
         return setpoint or next(self._manoeuvre)
 
     def _disarm_when_down(self) -> None:

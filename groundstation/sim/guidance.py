@@ -30,9 +30,9 @@ class Guidance:
         self._velocity, self._acceleration = velocity_m_s.copy(), np.zeros(3)
         self.target = self._position + self._velocity * _BRAKING_S
 
-    def hold(self, down_m: float | None = None) -> Manoeuvre:
-        if down_m is not None:
-            self.target[2] = down_m
+    def hold(self, target: Array | None = None) -> Manoeuvre:
+        if target is not None:
+            self.target = target
         elif self._aircraft.on_ground:
             yield from self.sink()
         while True:
@@ -51,7 +51,7 @@ class Guidance:
     def return_to(self, home: Array, height_m: float) -> Manoeuvre:
         if math.dist(home[:2], self._position[:2]) < _NEAR_HOME_M:
             height_m = min(height_m, _LOW_RETURN_M)
-        self.target[2] = min(home[2] - height_m, self._position[2])
+        self.target = np.array([*self._position[:2], min(home[2] - height_m, self._position[2])])
         while self._position[2] > self.target[2] + _ARRIVED_M:
             yield self._advance()
         self.target[:2] = home[:2]
@@ -61,9 +61,10 @@ class Guidance:
             yield self._advance()
         yield from self._descend()
 
-    def land(self, flies_away: bool) -> Manoeuvre:
-        """It comes down where Land began, after an overshoot if it was moving."""
-        self.target = self._position.copy()
+    def land(self, has_global_position: bool, flies_away: bool) -> Manoeuvre:
+        """With no global position it comes down where Land began, after an overshoot if it was moving."""
+        if not has_global_position:
+            self.target = self._position.copy()
         if flies_away:
             self.target[:2] += 1e6 * _FLYAWAY_M_S
         yield from self._descend(math.hypot(*_FLYAWAY_M_S) if flies_away else _CRUISE_M_S)

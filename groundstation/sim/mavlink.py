@@ -1,8 +1,6 @@
-"""Puts the stand-in autopilot on MAVLink. It uses pymavlink, an independent check on MAVSDK."""
+"""Puts the stand-in autopilot on MAVLink."""
 
-import contextlib
 import math
-import socket
 from collections.abc import Callable
 from typing import Any
 
@@ -16,9 +14,9 @@ from groundstation.sim.autopilot import Autopilot
 from groundstation.sim.estimator import Origin
 from groundstation.sim.telemetry import Telemetry
 from groundstation.sim.transfers import FenceTransfer, ParameterTransfer
+from groundstation.sim.udp import SYSTEM_ID, UdpLink
 from planner.interface import Pose
 
-_SYSTEM_ID = 1
 _FORCE = 21196
 _SETPOINT_FIELDS = "x", "y", "z", "vx", "vy", "vz", "afx", "afy", "afz", "yaw"
 _IGNORE_BITS = *range(9), 10
@@ -38,7 +36,7 @@ class Protocol:
         self._parameters, self._fence = ParameterTransfer(autopilot, send), FenceTransfer(autopilot, send)
 
     def receive(self, message: Any) -> None:
-        if getattr(message, "target_system", 0) not in (0, _SYSTEM_ID):
+        if getattr(message, "target_system", 0) not in (0, SYSTEM_ID):
             return
         match kind := message.get_type():
             case "HEARTBEAT" if message.type == mav.MAV_TYPE_GCS:
@@ -100,28 +98,15 @@ class MavlinkPort:
     """The protocol over UDP, to a station on this computer."""
 
     def __init__(self, autopilot: Autopilot, station_port: int, unique_id: int) -> None:
-        self._station = LOOPBACK, station_port
-        self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-        self._socket.bind((LOOPBACK, 0))
-        self._socket.setblocking(False)
-        self._mav = mav.MAVLink(self, srcSystem=_SYSTEM_ID, srcComponent=mav.MAV_COMP_ID_AUTOPILOT1)
-        self._mav.robust_parsing = True
-        self.send = self._mav.send
-        self._protocol = Protocol(autopilot, self.send, unique_id)
+        self.link = UdpLink((LOOPBACK, station_port))
+        self._protocol = Protocol(autopilot, self.link.send_as_autopilot, unique_id)
 
     def close(self) -> None:
-        self._socket.close()
-
-    def write(self, packet: bytes) -> None:
-        with contextlib.suppress(OSError):
-            self._socket.sendto(packet, self._station)
+        self.link.close()
 
     def receive(self) -> None:
-        # Windows reports a station that is not listening yet as a reset.
-        with contextlib.suppress(BlockingIOError, ConnectionResetError):
-            while True:
-                for message in self._mav.parse_buffer(self._socket.recv(65536)) or ():
-                    self._protocol.receive(message)
+        for message in self.link.waiting():
+            self._protocol.receive(message)
 
     def report(self) -> None:
         self._protocol.report()

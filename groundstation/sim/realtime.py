@@ -5,20 +5,20 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import replace
 
 from groundstation.mission.schema import Rehearsal
 from groundstation.sim.autopilot import Autopilot
-from groundstation.sim.camera import Camera
 from groundstation.sim.dynamics import STEP_S, Quadrotor
 from groundstation.sim.estimator import Origin, Positioning
 from groundstation.sim.mavlink import MavlinkPort
 from groundstation.sim.parameters import PREPARED, STOCK
+from groundstation.sim.payload import Payload
 from groundstation.sim.scenery import Town
-from groundstation.sim.settings import FRAME_RATE_HZ, Fault, SimulatorSettings, Truth
-from groundstation.sim.stream import VideoStream
+from groundstation.sim.settings import Fault, SimulatorSettings, Truth
 from groundstation.sim.town import Split, make_town
 from planner.interface import Pose
+
+POLL_S = 0.004
 
 
 class Simulator:
@@ -26,10 +26,10 @@ class Simulator:
 
     def __init__(self, settings: SimulatorSettings) -> None:
         self._settings = settings
-        self._town = make_town(Split.TEST, settings.rehearsal.town)
+        self._town, takeoff = stage(settings.rehearsal)
         has_gps = settings.rehearsal.aircraft == "gps" and not settings.flyaway_origin
         self.autopilot = Autopilot(
-            Quadrotor(self._town, _takeoff_pose(self._town, settings.rehearsal)),
+            Quadrotor(self._town, takeoff),
             Positioning.GPS if has_gps else Positioning.ODOMETRY_FRD,
             STOCK if settings.stock else PREPARED,
             has_radio=not settings.stock,
@@ -75,11 +75,10 @@ class Simulator:
     def run(self, keep_going: Callable[[], bool]) -> None:
         settings, autopilot = self._settings, self.autopilot
         with (
-            Camera(self._town) as camera,
             closing(MavlinkPort(autopilot, settings.mavlink_port, settings.unique_id)) as port,
-            closing(VideoStream(settings.video_port)) as video,
+            closing(Payload(self._town, settings.video_port, port.link.send_as_companion)) as payload,
         ):
-            started_s, frame = time.monotonic(), -1
+            started_s = time.monotonic()
             while keep_going():
                 elapsed_s = time.monotonic() - started_s
                 with self._lock:
@@ -87,16 +86,14 @@ class Simulator:
                     while autopilot.time_s + STEP_S / 2 < elapsed_s:
                         autopilot.step()
                     port.report()
-                if (due := int(elapsed_s * FRAME_RATE_HZ)) > frame:
-                    frame, pose = due, autopilot.aircraft.pose
-                    on_its_legs = replace(pose, down_m=min(pose.down_m, -0.5))
-                    video.send_oldest(self._video_fault)
-                    video.add(camera.capture(on_its_legs, cloud_drift=elapsed_s / 3000), self._video_fault)
-                time.sleep(0.004)
+                payload.send_due(elapsed_s, autopilot.aircraft.pose, self._video_fault)
+                time.sleep(POLL_S)
 
 
-def _takeoff_pose(town: Town, rehearsal: Rehearsal) -> Pose:
+def stage(rehearsal: Rehearsal) -> tuple[Town, Pose]:
+    """The town, and the takeoff pose in it."""
+    town = make_town(Split.TEST, rehearsal.town)
     north, east = rehearsal.takeoff_north_east_m or (
         min((road.centre_m for road in roads), key=abs) for roads in town.roads
     )
-    return Pose(north, east, 0.0, math.radians(rehearsal.heading_deg))
+    return town, Pose(north, east, 0.0, math.radians(rehearsal.heading_deg))
