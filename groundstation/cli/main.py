@@ -2,13 +2,14 @@
 
 import typer
 
-from groundstation.cli import check, flying, learning, supervising
+from groundstation.cli import check, flying, learning, simulating, supervising
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(flying.demo)
 app.command()(flying.fly)
 app.command("open")(flying.open_window)
 app.command()(supervising.supervise)
+app.command()(simulating.sim)
 app.command()(check.check)
 app.command()(learning.dataset)
 app.command()(learning.train)
