@@ -10,6 +10,7 @@ from groundstation import px4
 from groundstation.sim.autopilot import Autopilot
 from groundstation.sim.dynamics import STEP_S, Quadrotor
 from groundstation.sim.estimator import Positioning
+from groundstation.sim.guidance import SPOOL_UP_S
 from groundstation.sim.mavlink import Protocol
 from groundstation.sim.parameters import STOCK
 from groundstation.sim.town import Split, make_town
@@ -27,7 +28,9 @@ class Traffic:
         self.from_station, self.from_vehicle = [], []
 
     def reported(self, kind, start_s=0.0, end_s=np.inf):
-        return [(at, message) for at, message in self.from_vehicle if message.get_type() == kind and start_s <= at <= end_s]
+        return [
+            (at, message) for at, message in self.from_vehicle if message.get_type() == kind and start_s <= at <= end_s
+        ]
 
     def last(self, kind):
         return self.reported(kind)[-1][1]
@@ -79,7 +82,9 @@ class Bench(Traffic):
     def __init__(self, positioning=Positioning.GPS, has_radio=False, dynamics=None, **parameters):
         super().__init__()
         self.aircraft = Quadrotor(town(), OPEN_FIELD, **dynamics or {})
-        self.px4 = Autopilot(self.aircraft, positioning, {**STOCK, "MIS_TAKEOFF_ALT": 5.0, **parameters}, has_radio)
+        self.px4 = Autopilot(
+            self.aircraft, positioning, {**STOCK, "MIS_TAKEOFF_ALT": 5.0, **parameters}, has_radio, SPOOL_UP_S
+        )
         self._vehicle, self._station = mav.MAVLink(None, 1, 1), mav.MAVLink(None, STATION_ID, 190)
         self._protocol = Protocol(self.px4, self._hear, unique_id=1)
         for message_id in (mav.MAVLINK_MSG_ID_LOCAL_POSITION_NED, mav.MAVLINK_MSG_ID_CURRENT_MODE):

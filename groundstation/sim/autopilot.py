@@ -33,9 +33,11 @@ class Autopilot:
         positioning: Positioning = Positioning.ODOMETRY_FRD,
         parameters: Parameters = STOCK,
         has_radio: bool = False,
+        spool_up_s: float = 0.0,
     ) -> None:
         self.aircraft, self.estimator = aircraft, Estimator(aircraft, positioning)
         self.parameters, self.has_radio = dict(parameters), has_radio
+        self._spool_up_s = spool_up_s
         self.time_s = 0.0
         self.armed = self.in_failsafe = False
         self.mode = self.intended_mode = self._mode_after_disarming = Mode.HOLD
@@ -143,7 +145,8 @@ class Autopilot:
         self.battery_share = max(0.0, self.battery_share - STEP_S / _ENDURANCE_S)
         setpoint = self._setpoint if self.mode is Mode.OFFBOARD else self._own_setpoint()
         drifting = self.mode in _WITHOUT_POSITION_CONTROL or not self.estimator.has_local_position
-        self.aircraft.step(setpoint, self.estimator.velocity_error_m_s, level=drifting)
+        lifting = self.time_s - self._armed_s > self._spool_up_s or not self.aircraft.on_ground
+        self.aircraft.step(setpoint if lifting else None, self.estimator.velocity_error_m_s, level=drifting)
         self._disarm_when_down()
 
     def _alarms(self) -> set[Alarm]:

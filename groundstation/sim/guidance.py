@@ -15,9 +15,12 @@ _APPROACH_GAIN, _VELOCITY_GAIN = 0.6, 2.0
 _BRAKING_S = 1.05
 _CRUISE_M_S, _CLIMB_M_S, _TAKEOFF_M_S, _SINK_M_S = 5.0, 2.8, 1.3, 0.65
 _LANDING_M_S_AT_HEIGHT_M = (0.99, 1.0, 5.0, 10.0), (0.3, _SINK_M_S, _SINK_M_S, 1.5)
-_SPOOL_UP_S = 4.0
+SPOOL_UP_S = 3.0
+"""How long a real PX4 stays on the ground after arming, however high its setpoint is."""
+_CREEP_S, _CREEP_M_S = 1.7, 0.2
 _ARRIVED_M = 0.8
 _NEAR_HOME_M = _LOW_RETURN_M = 10.0
+_SIDEWAYS_M_S = 1.5
 _FLYAWAY_M_S = np.array([-4.43, -0.8])  # Toward 0°N 0°E
 
 
@@ -40,13 +43,15 @@ class Guidance:
 
     def take_off(self, height_m: float, to_local_zero: bool) -> Manoeuvre:
         """Ends near the height. With no global position PX4 heads for local (0, 0), and never finishes."""
-        for _ in range(round(_SPOOL_UP_S / STEP_S) * self._aircraft.on_ground):
+        for _ in range(round(SPOOL_UP_S / STEP_S) * self._aircraft.on_ground):
             yield self._advance()
         self.target[2] = min(-height_m, self.target[2])
         if to_local_zero:
             self.target[:2] = 0
+        for _ in range(round(_CREEP_S / STEP_S) * self._aircraft.on_ground):
+            yield self._advance(_SIDEWAYS_M_S, _CREEP_M_S)
         while to_local_zero or self._aircraft.odometry.down_m > self.target[2] + _ARRIVED_M:
-            yield self._advance(climb_m_s=_TAKEOFF_M_S, speed_m_s=1.5)
+            yield self._advance(_SIDEWAYS_M_S, _TAKEOFF_M_S)
 
     def return_to(self, home: Array, height_m: float) -> Manoeuvre:
         if math.dist(home[:2], self._position[:2]) < _NEAR_HOME_M:

@@ -10,6 +10,7 @@ from groundstation.mission.schema import Rehearsal
 from groundstation.sim.autopilot import Autopilot
 from groundstation.sim.dynamics import STEP_S, Quadrotor
 from groundstation.sim.estimator import Origin, Positioning
+from groundstation.sim.guidance import SPOOL_UP_S
 from groundstation.sim.mavlink import MavlinkPort
 from groundstation.sim.parameters import PREPARED, STOCK
 from groundstation.sim.payload import Payload
@@ -33,6 +34,7 @@ class Simulator:
             Positioning.GPS if has_gps else Positioning.ODOMETRY_FRD,
             STOCK if settings.stock else PREPARED,
             has_radio=not settings.stock,
+            spool_up_s=SPOOL_UP_S,
         )
         if settings.flyaway_origin:
             self.autopilot.estimator.origin = Origin()
