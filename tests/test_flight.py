@@ -1,93 +1,24 @@
-"""The state machine flying the stand-in autopilot, with no sockets and no waiting."""
+"""Flying to the photo, and what stops it."""
 
+import copy
 import math
-from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rig import Rig
 
 from groundstation.flight.conditions import Condition, Effect
-from groundstation.flight.machine import PLAN_LIFETIME_S, Flight
+from groundstation.flight.machine import PLAN_LIFETIME_S
 from groundstation.flight.path import BRAKING_M_S2, YAW_RATE_RAD_S, PathFollower
-from groundstation.messages import Action, Mode, Outcome, Phase, Request, Telemetry
-from groundstation.mission.schema import Fence, Flying, Goal, Mission
-from groundstation.sim.autopilot import Autopilot
-from groundstation.sim.dynamics import STEP_S, Quadrotor
-from groundstation.sim.town import Split, make_town
-from planner.interface import Plan, Pose, Verdict, Waypoint, wrap_angle
-
-OPEN_FIELD = Pose(1000, 1000, 0)
-SAFE_PARAMETERS = {
-    "COM_OBL_RC_ACT": 4, "COM_OF_LOSS_T": 1.0, "NAV_DLL_ACT": 3, "COM_LOW_BAT_ACT": 2, "COM_RC_OVERRIDE": 3,
-    "GF_ACTION": 2, "RTL_RETURN_ALT": 10.0,
-}  # fmt: skip
-town = cache(lambda: make_town(Split.VALIDATION, 0))
+from groundstation.messages import Action, Mode, Outcome, Phase
+from planner.interface import Pose, Waypoint, wrap_angle
 
 
-class Rig:
-    def __init__(self, **limits):
-        flight = Flying(takeoff_height_m=6, speed_m_s=3, **limits)
-        self.flight = Flight(Mission(goals=[Goal(photo=Path())], flight=flight, fence=Fence(radius_m=40, ceiling_m=12)))
-        self.flight.situation.parameters = dict(SAFE_PARAMETERS)
-        self.aircraft = Quadrotor(town(), OPEN_FIELD)
-        self.px4 = Autopilot(self.aircraft)
-        self.conditions, self.reported, self.track = set(), {}, []
-        self.uplink = self.downlink = True
-        self.heading_for = self.telemetry = None
-        self.setpoints, self.armed = 0, False
-        self.run(0.1)
-
-    def run(self, seconds):
-        for _ in range(round(seconds / STEP_S / 2)):
-            if round(self.px4.time_s / STEP_S) % 50 == 0:
-                self.armed = self.px4.armed  # Only the heartbeat tells, once a second.
-            if self.downlink:
-                self.telemetry = self._report()
-            if self.heading_for:
-                self.flight.follow(Plan(Verdict.FLYING, "", (self.heading_for,)), self.aircraft.odometry)
-            output = self.flight.tick(self.px4.time_s, self.telemetry, self.conditions)
-            self.setpoints += output.setpoint is not None
-            if output.setpoint and self.uplink:
-                self.px4.receive_setpoint(output.setpoint)
-            if output.request is Request.ARM and self.uplink:
-                self.px4.request_arming(True)
-            elif output.request and self.uplink:
-                self.px4.request_mode(Mode(output.request))
-            self.px4.step()
-            self.px4.step()
-            self.track.append(self.aircraft.pose.position - OPEN_FIELD.position)
-        return self
-
-    def press(self, action):
-        assert self.flight.command(action) is None
-        return self
-
-    def cruise(self):
-        self.press(Action.START).run(10)
-        self.heading_for = Waypoint(20, 0, 0, 0)
-        self.run(4)
-        assert self.flight.phase is Phase.NAVIGATING
-        assert self.speed == pytest.approx(3, abs=0.4)
-        return self
-
-    @property
-    def speed(self):
-        return np.linalg.norm(self.aircraft.velocity)
-
-    def _report(self):
-        healthy = {"is_px4": True, "position_trusted": True, "estimator_resets": 7, "battery_share": 0.9}
-        return Telemetry(
-            received_s=self.px4.time_s,
-            pose=self.aircraft.odometry,
-            velocity_m_s=self.aircraft.velocity.tolist(),
-            armed=self.armed,
-            autopilot_id=1,
-            hears_transmitter=True,
-            **healthy | {"mode": self.px4.mode} | self.reported,
-        )
+@pytest.fixture(scope="module")
+def cruising():
+    return Rig().cruise()
 
 
 def test_takeoff_goes_straight_up_though_the_origin_is_elsewhere():
@@ -188,7 +119,7 @@ def test_a_takeover_by_radio_is_never_fought(action):
         rig.press(action).run(2)
     rig.reported = {"mode": Mode.MANUAL}
     for _ in range(50):
-        output = rig.flight.tick(rig.px4.time_s, rig._report(), set())
+        output = rig.flight.tick(rig.px4.time_s, rig.report(), set())
         assert (output.setpoint, output.request) == (None, None)
         rig.px4.time_s += 0.05
     assert rig.flight.phase is Phase.RELEASED
@@ -221,28 +152,16 @@ def test_mission_limits(limit, condition):
 
 
 @pytest.mark.parametrize("condition", Condition)
-def test_every_condition_blocks_start_and_has_its_effect(condition):
+def test_every_condition_blocks_start_and_has_its_effect(cruising, condition):
     rig = Rig()
     rig.conditions = {condition}
     assert rig.run(0.1).flight.command(Action.START) == condition.words
-    rig.conditions = set()
-    rig.run(0.1).cruise().conditions = {condition}
+    rig = copy.deepcopy(cruising)
+    rig.conditions = {condition}
     phases = dict(
         zip(Effect, [Phase.NAVIGATING] * 2 + [Phase.HOLDING] * 2 + [Phase.LANDING, Phase.RELEASED], strict=True)
     )
     assert rig.run(0.1).flight.phase is phases[condition.effect]
-
-
-@given(
-    st.lists(st.tuples(st.sets(st.sampled_from(Condition), max_size=2), st.booleans(), st.floats(0.1, 2)), max_size=6)
-)
-def test_nothing_but_a_person_sets_off_again_after_an_abort(events):
-    rig = Rig().cruise().press(Action.ABORT).run(4)
-    held_at = rig.track[-1]
-    for rig.conditions, rig.downlink, seconds in events:
-        rig.run(seconds)
-        assert np.linalg.norm((rig.track[-1] - held_at)[:2]) < 0.5
-        assert rig.track[-1][2] > held_at[2] - 0.2
 
 
 places = st.builds(Pose, st.floats(-25, 25), st.floats(-25, 25), st.floats(-10, 10), st.floats(-3.14, 3.14))

@@ -37,7 +37,7 @@ class Flight:
         self.phase, self.reason = Phase.ON_GROUND, ""
         self.outcome: Outcome | None = None
         self.attempt = 0
-        self._has_begun = False
+        self._has_begun = self._may_arm = False
         self._phase_began_s = self._plan_expires_s = self._commanded_s = -math.inf
         self._requested_s = self._handover_asked_s = self._obeyed_s = -math.inf
         self._last_action: tuple[Action, Progress] | None = None
@@ -74,6 +74,7 @@ class Flight:
         match action:
             case Action.START | Action.RESUME:
                 self.attempt, self.outcome, self._has_begun = self.attempt + 1, None, True
+                self._may_arm = self.phase is Phase.ON_GROUND
                 self._take_control()
                 self._enter(Phase.ENGAGING, "Entering Offboard mode")
             case Action.ABORT:
@@ -153,7 +154,7 @@ class Flight:
         # PX4 leaves Land as it disarms, but the heartbeat that says so comes up to a second later.
         disarming = self._is_handed_over and now_s - self._obeyed_s < _HEARTBEAT_LAG_S
 
-        if not aircraft.armed and self.phase is not Phase.ENGAGING:
+        if not aircraft.armed and not (self._may_arm and self.phase is Phase.ENGAGING):
             self._follower = None
             if now_s - self._phase_began_s > _ARMING_IN_TRANSIT_S:
                 self._has_begun = False
