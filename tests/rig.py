@@ -58,7 +58,7 @@ class Rig:
                 self.px4.receive_setpoint(output.setpoint)
             if output.request is Request.ARM and self.uplink:
                 self.px4.request_arming(True)
-            elif output.request is Request.KILL:
+            elif output.request is Request.KILL and self.uplink:
                 self.px4.kill()
             elif output.request and self.uplink:
                 self.px4.request_mode(Mode(output.request))

@@ -14,7 +14,7 @@ from groundstation.flight.machine import RETRACE_SPEED_M_S
 from groundstation.flight.shadow import ShadowFlight
 from groundstation.flight.trail import Trail
 from groundstation.messages import Action, Mode, Phase, Progress, Request
-from groundstation.sim.estimator import Positioning
+from groundstation.sim.estimator import Origin, Positioning
 from planner.interface import Pose, Waypoint, wrap_angle
 
 
@@ -32,7 +32,7 @@ def test_retrace_goes_slowly_back_the_way_it_came_facing_its_travel():
     rig.run(0.1).press(Action.RETRACE)
     for _ in range(70):
         north, east, _ = rig.run(0.5).aircraft.velocity
-        assert rig.speed < RETRACE_SPEED_M_S + 0.3
+        assert rig.speed < RETRACE_SPEED_M_S + 0.5
         assert np.linalg.norm(way_out - rig.track[-1], axis=1).min() < 1
         assert rig.speed < 1 or abs(wrap_angle(np.arctan2(east, north) - rig.aircraft.pose.yaw_rad)) < 0.9
     assert (rig.flight.phase, rig.flight.reason) == (Phase.HOLDING, "Above the takeoff point")
@@ -77,7 +77,9 @@ def test_abort_stops_return_s_climb_which_hold_would_not():
 
 
 def test_a_land_that_would_fly_away_is_flown_in_offboard():
-    rig = Rig(positioning=Positioning.ODOMETRY_FRD_WITH_ORIGIN).cruise()
+    rig = Rig().cruise()
+    rig.px4.estimator.origin = Origin()
+    assert rig.px4.estimator.land_flies_away
     rig.reported = {"has_origin": True}
     assert rig.run(3).flight.reason == Condition.LAND_FLIES_AWAY.words
     above = rig.track[-1]

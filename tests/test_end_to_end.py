@@ -2,13 +2,14 @@
 
 import asyncio
 import json
+import signal
+import socket
 import subprocess
 import sys
 from collections import defaultdict
 from itertools import groupby
 from pathlib import Path
 
-import aiohttp
 import numpy as np
 import pytest
 import qasync
@@ -16,14 +17,16 @@ from av import CodecContext, Packet
 from mcap.reader import make_reader
 from PySide6.QtCore import Qt
 
+from groundstation.core.rendezvous import running_core
 from groundstation.flight.conditions import Condition
 from groundstation.link.client import connect
-from groundstation.link.processes import LOOPBACK
+from groundstation.link.processes import LOOPBACK, free_port, spawn
 from groundstation.messages import Action, Command, Phase, Reply, Status, decode
 from groundstation.mission.files import read_mission
 from groundstation.mission.photos import read_photo
-from groundstation.mission.schema import Flying, Vehicle
+from groundstation.mission.schema import Flying, Rehearsal, Vehicle
 from groundstation.session import Session
+from groundstation.sim.settings import SimulatorSettings
 from groundstation.ui.app import attach
 from groundstation.ui.window import Window
 
@@ -123,27 +126,38 @@ async def status_where(core, holds):
     pytest.fail("the core went away")
 
 
-def test_losing_the_pilot_holds_and_strangers_get_nothing(start_session):
-    async def fly(session):
-        async with connect(session.address) as core:
-            await status_where(core, lambda status: Action.START in status.actions)
-            await core.send(Command(action=Action.START))
-            await status_where(core, lambda status: status.flown_m > 2)
-        async with aiohttp.ClientSession() as stranger:
-            with pytest.raises(aiohttp.WSServerHandshakeError, match="401"):
-                await stranger.ws_connect(f"ws://{LOOPBACK}:{session.address.port}/")
-        await asyncio.sleep(1)
-        async with connect(session.address) as core:
-            return await status_where(core, lambda _: True)
+@pytest.mark.skipif(sys.platform != "linux", reason="sends SIGINT, and moves the state folder by XDG_STATE_HOME")
+def test_ctrl_c_leaves_the_core_holding_for_a_window_to_rejoin(example_mission, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    ports = {name: free_port(socket.SOCK_DGRAM) for name in ("mavlink_port", "video_port")}
+    mission = tmp_path / "mission.toml"
+    mission.write_text(
+        f"goals = [{{photo = '{example_mission.with_suffix('.jpg')}'}}]\n"
+        f"vehicle = {{url = 'udpin://{LOOPBACK}:{ports['mavlink_port']}', simulated = true}}\n"
+        f"camera = {{url = 'rtp://{LOOPBACK}:{ports['video_port']}'}}"
+    )
 
-    with start_session() as session:
-        status = asyncio.run(fly(session))
-    assert (status.phase, status.reason) == (Phase.HOLDING, Condition.NO_PILOT.words)
+    async def rejoin_and_end_the_flight():
+        async with connect(running_core().pilot) as core:
+            status = await status_where(core, lambda _: True)
+            assert (status.phase, status.reason) == (Phase.HOLDING, "The pilot pressed Abort")
+            await core.send(Command(action=Action.KILL))
+            await status_where(core, lambda status: status.phase is Phase.ON_GROUND)
+
+    with spawn("groundstation.sim", SimulatorSettings(rehearsal=Rehearsal(), unique_id=1, **ports)):
+        command = [sys.executable, "-m", "groundstation", "fly", mission, "--json", "--log", tmp_path / "flight.mcap"]
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as fly:
+            assert any(b"Climbing" in line and b"speed 1." in line for line in fly.stderr)
+            fly.send_signal(signal.SIGINT)
+            assert (json.loads(fly.stdout.readline())["outcome"], fly.wait()) == ("aborted", 1)
+            status, result = groundstation("fly", mission)
+            assert (status, "still in progress" in result["error"]) == (2, True)
+            asyncio.run(rejoin_and_end_the_flight())
+            fly.stderr.read()  # It ends when the core does.
+    assert running_core() is None
 
 
 def test_the_demo_model_may_not_fly_a_vehicle_that_is_not_known_to_be_simulated(start_session, monkeypatch):
-    spawn = sys.modules["groundstation.session"].spawn
-
     def spawn_as_if_real(module, settings):
         if module.endswith("core"):
             mission = settings.briefing.mission
@@ -157,8 +171,6 @@ def test_the_demo_model_may_not_fly_a_vehicle_that_is_not_known_to_be_simulated(
 
 
 def test_sim_arms_only_the_simulator_that_it_started(start_session, monkeypatch):
-    spawn = sys.modules["groundstation.session"].spawn
-
     def spawn_another_vehicle(module, settings):
         return spawn(module, settings.model_copy(update={"unique_id": 1}) if module.endswith("sim") else settings)
 

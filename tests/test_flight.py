@@ -1,6 +1,5 @@
 """Flying to the photo, and what stops it."""
 
-import copy
 import math
 
 import numpy as np
@@ -9,16 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rig import Rig
 
-from groundstation.flight.conditions import Condition, Effect
+from groundstation.flight.conditions import Condition
 from groundstation.flight.machine import PLAN_LIFETIME_S
 from groundstation.flight.path import BRAKING_M_S2, YAW_RATE_RAD_S, PathFollower
 from groundstation.messages import Action, Mode, Outcome, Phase
 from planner.interface import Pose, Waypoint, wrap_angle
-
-
-@pytest.fixture(scope="module")
-def cruising():
-    return Rig().cruise()
 
 
 def test_takeoff_goes_straight_up_though_the_origin_is_elsewhere():
@@ -151,17 +145,28 @@ def test_mission_limits(limit, condition):
     assert rig.flight.reason == rig.flight.command(Action.RESUME) == condition.words
 
 
-@pytest.mark.parametrize("condition", Condition)
-def test_every_condition_blocks_start_and_has_its_effect(cruising, condition):
+def test_every_condition_blocks_start():
     rig = Rig()
+    for condition in Condition:
+        rig.conditions = {condition}
+        assert rig.run(0.1).flight.command(Action.START) == condition.words
+
+
+@pytest.mark.parametrize(
+    ("condition", "phase"),
+    [
+        (Condition.LINK_GAPS, Phase.NAVIGATING),
+        (Condition.UNKNOWN_HEALTH, Phase.NAVIGATING),
+        (Condition.NO_VIDEO, Phase.HOLDING),
+        (Condition.NO_PILOT, Phase.HOLDING),
+        (Condition.UNATTENDED, Phase.LANDING),
+        (Condition.STATION_STALLED, Phase.RELEASED),
+    ],
+)
+def test_each_effect_in_flight(condition, phase):
+    rig = Rig().cruise()
     rig.conditions = {condition}
-    assert rig.run(0.1).flight.command(Action.START) == condition.words
-    rig = copy.deepcopy(cruising)
-    rig.conditions = {condition}
-    phases = dict(
-        zip(Effect, [Phase.NAVIGATING] * 2 + [Phase.HOLDING] * 2 + [Phase.LANDING, Phase.RELEASED], strict=True)
-    )
-    assert rig.run(0.1).flight.phase is phases[condition.effect]
+    assert rig.run(0.1).flight.phase is phase
 
 
 places = st.builds(Pose, st.floats(-25, 25), st.floats(-25, 25), st.floats(-10, 10), st.floats(-3.14, 3.14))

@@ -28,7 +28,7 @@ def demo(
 ) -> None:
     """Fly to a photo in a simulated town: in the window, or in the terminal without a display or with --json."""
     with refusing_bad_input(as_json), _demo_session(seed, log) as session:
-        if _has_display() and not as_json:
+        if has_display() and not as_json:
             _open_window(session, start=True)
         else:
             _fly_in_terminal(session, as_json)
@@ -58,7 +58,7 @@ def open_window(
     from groundstation.ui.app import run_window
 
     with refusing_bad_input():
-        if not _has_display():
+        if not has_display():
             raise InputError("There is no display for the window. `fly` and `demo` work in the terminal.")
         if not sim and (core := running_core()):
             console.print(f"Rejoining the flight in progress: {core.briefing.mission.name}")
@@ -68,7 +68,7 @@ def open_window(
             _open_window(session, start=False)
 
 
-def _has_display() -> bool:
+def has_display() -> bool:
     return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
 
 

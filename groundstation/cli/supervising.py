@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from groundstation.cli.flying import _has_display
+from groundstation.cli.flying import has_display
 from groundstation.cli.output import refusing_bad_input
 from planner.errors import InputError
 
@@ -17,7 +17,7 @@ def supervise(code: Annotated[list[str], typer.Argument(help="The pairing code i
 
     with refusing_bad_input():
         address = Address.from_pairing_code("".join(code))
-        if not _has_display():
+        if not has_display():
             raise InputError("There is no display for the window. A phone can supervise with the pilot's QR code.")
         asyncio.run(knock(address))
 

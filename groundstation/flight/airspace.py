@@ -42,15 +42,12 @@ class Airspace:
         self._area = next(
             (part for part in shapely.get_parts(area) if part.contains(_point(takeoff))), shapely.Polygon()
         )
+        self.has_room_at_takeoff: bool = _inset(self._area, mission.coast_m).contains(_point(takeoff))
 
     @property
     def boundary(self) -> Boundary:
         """The outer ring first, then the holes."""
         return Boundary(rings=tuple(tuple(ring.coords) for ring in shapely.get_rings(self._area)))
-
-    @property
-    def has_room_at_takeoff(self) -> bool:
-        return bool(_inset(self._area, self._mission.coast_m).contains(_point(self.takeoff)))
 
     def rings_in_degrees(self) -> list[list[tuple[float, float]]]:
         assert self.takeoff_deg

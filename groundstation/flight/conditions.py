@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from enum import Enum, IntEnum
+from functools import cached_property
 
 from groundstation.messages import Check
 
@@ -90,10 +91,13 @@ class Condition(Enum):
     def __init__(self, effect: Effect, words: str, remedy: str) -> None:
         self.effect, self.words, self.remedy = effect, words, remedy
 
-    @property
+    @cached_property
     def check(self) -> Check:
         may_override = self.effect is Effect.WARN
         return Check(name=self.name.lower(), words=self.words, remedy=self.remedy, may_override=may_override)
+
+
+_RANKS = {condition: rank for rank, condition in enumerate(Condition)}
 
 
 def holding(checks: Mapping[Condition, object]) -> set[Condition]:
@@ -101,7 +105,7 @@ def holding(checks: Mapping[Condition, object]) -> set[Condition]:
 
 
 def by_severity(conditions: set[Condition], at_least: Effect = Effect.WARN) -> list[Condition]:
-    return [condition for condition in Condition if condition in conditions and condition.effect >= at_least]
+    return sorted((each for each in conditions if each.effect >= at_least), key=_RANKS.__getitem__)
 
 
 def worst(conditions: set[Condition], at_least: Effect = Effect.WARN) -> Condition | None:
