@@ -75,7 +75,7 @@ def test_a_supervisor_sees_only_their_own_actions(qtbot, window):
     visible = {action for action, button in window.controls.buttons.items() if button.isVisible()}
     assert visible == {Action.ABORT, Action.LAND, Action.RELEASE}
     assert not window.controls.kill.isVisible()
-    assert window.note.text() == "Abort: pending"
+    assert window.progress.text() == "Abort: pending"
 
 
 def test_sharing_shows_the_invitation(qtbot, window):

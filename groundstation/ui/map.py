@@ -22,7 +22,7 @@ class Map(pg.PlotWidget):
         self.setMouseEnabled(x=False, y=False)
         self.hideButtons()
         self.setLabels(bottom="East (m)", left="North (m)")
-        self.addLegend(offset=(4, 2), labelTextColor=theme.MUTED, colCount=4).setEnabled(False)
+        self.addLegend(offset=(4, 2), labelTextColor=theme.MUTED, verSpacing=-6).setEnabled(False)
         self._fence = self.plot(pen=pg.mkPen(theme.DANGER), name="Fence", antialias=True)
         self._cone = self.plot(pen=pg.mkPen(theme.MUTED), antialias=True)
         self.track = self.plot(pen=pg.mkPen(theme.TRACK, width=2), name="Track")

@@ -53,7 +53,7 @@ class Window(QWidget):
 
         self.video, self.goal, self.map = Picture(), Picture(), Map()
         self.headline, self.reason = label("headline"), label("reason", wraps=True)
-        self.note = label("problem", wraps=True)
+        self.progress, self.note = label("progress"), label("problem", wraps=True)
         self.values = {name: label("value") for name in wording.READINGS}
         self.controls, self.checklist, self.invitation = Controls(), Checklist(), InvitationCard()
         self.share, self.set_parameters = button("small", "Add a supervisor"), button("small", "Set parameters")
@@ -134,6 +134,7 @@ class Window(QWidget):
         for name, value in self.values.items():
             value.setMinimumWidth(190 if name == "PX4 mode" else 84)
             top.addWidget(panel(label("caption", name.upper()), value))
+        notes.addWidget(self.progress)
         notes.addWidget(self.note, 1)
         notes.addWidget(self.set_parameters)
         notes.addWidget(self.share)
@@ -161,11 +162,8 @@ class Window(QWidget):
         self.video.set_notice(frozen if now_s - self._frame_s > VIDEO_GAP_S / 2 else "")
         self._refresh_headline(status)
         checks = status.checks if status else ()
-        notes = (
-            status and wording.last_action(status),
-            now_s - self._note_s < _NOTE_S and self._note,
-            checks and self._failure,
-        )
+        self.progress.setText(wording.last_action(status) if status else "")
+        notes = now_s - self._note_s < _NOTE_S and self._note, checks and self._failure
         self.note.setText("  ·  ".join(str(note) for note in notes if note))
         for name, text in wording.readings(status, telemetry).items():
             self.values[name].setText(text)

@@ -11,7 +11,7 @@ from planner.navigation.imagination import Imagination
 from planner.navigation.search import ROUNDS, SAMPLES, deployment_search
 
 # In place of the authors' LPIPS threshold. Tuned on validation towns, for the demo model alone.
-STOP_DISTANCE = 0.6
+STOP_DISTANCE = 0.74
 _UNCOUNTED_REQUESTS = 2
 _MAX_REQUESTS = 100
 
