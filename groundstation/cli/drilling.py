@@ -1,0 +1,56 @@
+"""`drill` and `bench`."""
+
+import tempfile
+from contextlib import nullcontext
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from groundstation.cli.output import FELL_SHORT, JsonFlag, console, progress_report, refusing_bad_input, show
+
+bench = typer.Typer(help="Time this machine.", no_args_is_help=True)
+
+
+def drill(
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the towns, the aircraft and the moments.")] = 0,
+    only: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Run this drill. May be repeated.")] = None,
+    logs: Annotated[Path | None, typer.Option(file_okay=False, help="Keep the flight logs in this folder.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Break the station in simulated flight, and judge what the aircraft does."""
+    from groundstation.experiments.drills.running import run_drill
+    from groundstation.experiments.drills.table import choose
+
+    results = []
+    with refusing_bad_input(as_json), nullcontext(logs) if logs else tempfile.TemporaryDirectory() as folder:
+        chosen = choose(only or [])
+        for number, each in enumerate(chosen, 1):
+            results.append(result := run_drill(each, seed, Path(folder)))
+            reaction = "" if result.reaction_ms is None else f"{result.reaction_ms:.0f} ms"
+            line = f"{number:2}/{len(chosen)}  {result.name:22}{'passed' if result.passed else 'FAILED'}{reaction:>10}"
+            console.print("\n       ".join([line, *result.shortfalls]), style=None if result.passed else "red")
+    failed = [result.name for result in results if not result.passed]
+    details = {"drills": [asdict(result) for result in results]} if as_json else {}
+    show({"seed": seed, "passed": len(results) - len(failed), "failed": len(failed), **details}, as_json)
+    if failed:
+        raise typer.Exit(FELL_SHORT)
+
+
+@bench.command()
+def abort(
+    presses: Annotated[int, typer.Option(min=1, max=300, help="In the window, and as many on the page.")] = 100,
+    as_json: JsonFlag = False,
+) -> None:
+    """Time Abort from press to wire, and the longest gap in the stream, with the planner loading every core."""
+    from groundstation.experiments.drills.timing import time_aborts
+
+    with refusing_bad_input(as_json), progress_report() as report:
+        timing = time_aborts(presses, report)
+    for warning in timing.warnings:
+        console.print(warning, style="yellow")
+    if as_json:
+        show(asdict(timing), as_json)
+    else:
+        show({result.name: result.words for result in timing.results}, as_json)
