@@ -16,7 +16,7 @@ from groundstation.experiments.drills.judge import Ending, Sample
 from groundstation.experiments.drills.wire import Wire
 from groundstation.link.client import Address, Connection, connect
 from groundstation.link.processes import LOOPBACK, spawn, stop
-from groundstation.messages import Action, Command, Invitation, Phase, Reply, Status, Telemetry
+from groundstation.messages import Action, Command, Failure, Invitation, Phase, Reply, Status, Telemetry
 from groundstation.mission.schema import Mission
 from groundstation.session import Session
 from groundstation.sim.settings import Fault, Truth
@@ -47,6 +47,7 @@ class Person:
         self.telemetry: Telemetry | None = None
         self.invitation: Invitation | None = None
         self.told: list[str] = []
+        self._failure = ""
         self._replies: list[Reply] = []
         self._link: AsyncExitStack = AsyncExitStack()
         self._core: Connection | None = None
@@ -84,10 +85,14 @@ class Person:
             raise Shortfall(f"{action.title()} was refused: {refusal}")
 
     async def until_offered(self, action: Action) -> None:
-        try:
-            await until(lambda: self.status and action in self.status.actions, f"{action.title()} to be offered")
-        except Shortfall as error:
-            raise Shortfall(f"{error}: {'; '.join(self.status.problems if self.status else ())}") from error
+        def offered() -> bool:
+            return self.status is not None and action in self.status.actions
+
+        with suppress(Shortfall):
+            await until(lambda: offered() or self._failure, action)
+        if not offered():
+            problems = filter(None, [self._failure, *(self.status.problems if self.status else ())])
+            raise Shortfall(f"{action.title()} was not offered: {'; '.join(problems)}")
 
     async def _listen(self, core: Connection) -> None:
         async for message in core:
@@ -97,6 +102,8 @@ class Person:
                     self.told += told_by(message)
                 case Telemetry():
                     self.telemetry = message
+                case Failure():
+                    self._failure = message.reason
                 case Reply():
                     self._replies.append(message)
                 case Invitation():

@@ -20,7 +20,7 @@ class Script(StrEnum):
 
     def give(self, log: Path) -> None:
         # A file for each, so that the planner never reads one half written.
-        log.with_name(self).touch()
+        log.with_name(self.value).touch()
 
     def is_given(self, log: Path) -> bool:
-        return log.with_name(self).exists()
+        return log.with_name(self.value).exists()
