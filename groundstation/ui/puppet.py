@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 
-from PySide6.QtCore import QEvent, QPointF, Qt, QTimer
+from PySide6.QtCore import QEvent, QPointF, Qt, QTimer, qInstallMessageHandler
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QApplication, QLabel
 
@@ -45,6 +45,7 @@ def obey() -> None:
 
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+qInstallMessageHandler(lambda *_: None)  # The offscreen platform complains at every change of layout.
 address = read_settings(Address)
 threading.Thread(target=obey, daemon=True).start()
 run_window(address, start=False)

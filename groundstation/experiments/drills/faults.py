@@ -12,7 +12,7 @@ from groundstation.experiments.drills.script import LATE_S, Script
 from groundstation.experiments.drills.wire import Channel
 from groundstation.flight.conditions import UNATTENDED_HOLD_S
 from groundstation.link.client import Address
-from groundstation.messages import Action, Phase
+from groundstation.messages import Action, Mode, Phase
 from groundstation.sim.settings import Fault
 
 Step = Callable[[Rig], Awaitable[object]]
@@ -91,10 +91,10 @@ async def abort_over_lossy_link(rig: Rig) -> None:
 
 async def press_abort(rig: Rig) -> None:
     assert rig.window
-    rig.window.press_abort()
+    await rig.window.press_abort()
 
 
-def lose_window(how: Callable[[Rig, psutil.Process], object], for_ending: Ending = Ending.HOVER) -> Step:
+def lose_window(how: Callable[[Rig, psutil.Process], object], until_landing: bool = False) -> Step:
     """The window is the only pilot. Another connects once the aircraft has stopped, and must learn why."""
 
     async def step(rig: Rig) -> None:
@@ -104,7 +104,8 @@ def lose_window(how: Callable[[Rig, psutil.Process], object], for_ending: Ending
         rig.mark_fault()
         how(rig, psutil.Process(rig.window.process.pid))
         await until(lambda: rig.has_been(Ending.HOVER), "a hold", 20)
-        await until(lambda: rig.has_been(for_ending), "the landing", UNATTENDED_HOLD_S + 30)
+        if until_landing:
+            await until(lambda: rig.samples[-1].truth.mode is Mode.LAND, "the landing", UNATTENDED_HOLD_S + 10)
         await rig.pilot.join(rig.session.address)
 
     return step

@@ -22,7 +22,7 @@ class Response(Enum):
 
     BRAKE = "a braking setpoint"
     STOP = "a braking setpoint, a command or the end of the stream"
-    COMMAND = "a command"
+    COMMAND = "a command to change mode"
     LET_GO = "the end of the stream"
     FAILSAFE = "PX4's failsafe"
 

@@ -21,20 +21,17 @@ class NoBrowser(Exception):
 
 
 class Phone:
-    def __init__(self, page: "Page") -> None:
-        self._page = page
-        self._abort = 0.0, 0.0
-
-    async def find_abort(self) -> None:
-        """Beforehand, so that the search takes nothing from the browser during a press."""
-        box = await self._page.locator("#abort").bounding_box()
-        assert box
-        self._abort = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    def __init__(self, page: "Page", abort_px: tuple[float, float]) -> None:
+        self._page, self._abort_px = page, abort_px
 
     async def press_abort(self) -> float:
         """Returns when the finger came down."""
-        await self._page.touchscreen.tap(*self._abort)
+        await self._page.touchscreen.tap(*self._abort_px)
         return float(await self._page.evaluate("window.pressedMs")) / 1000 - time.time() + time.monotonic()
+
+    async def release(self) -> None:
+        await self._page.locator("#release").tap()
+        await self._page.get_by_text("Confirm release").tap()
 
 
 @asynccontextmanager
@@ -53,4 +50,7 @@ async def open_phone(url: str) -> AsyncIterator[Phone]:
             page = await browser.new_page(viewport={"width": 390, "height": 844}, has_touch=True, is_mobile=True)
             await page.add_init_script(_NOTE_PRESSES)
             await page.goto(url)
-            yield Phone(page)
+            await page.get_by_text("SIMULATED").wait_for()
+            box = await page.locator("#abort").bounding_box()
+            assert box
+            yield Phone(page, (box["x"] + box["width"] / 2, box["y"] + box["height"] / 2))

@@ -120,8 +120,11 @@ class Window:
     def __init__(self, address: Address) -> None:
         self.process: subprocess.Popen[bytes] = spawn("groundstation.ui.puppet", address)
 
-    def press_abort(self) -> None:
+    async def press_abort(self) -> float:
+        """Returns when the press began, which is before the window's process has woken."""
+        pressed_s = time.monotonic()
         self._say(b"abort\n")
+        return pressed_s
 
     async def read(self) -> str:
         assert self.process.stdout
@@ -181,12 +184,13 @@ class Rig:
             process.suspend()
             self.cleanup.callback(resume, process)
 
-    async def open_window(self) -> None:
+    async def open_window(self) -> Window:
         self.window = Window(self.session.address)
         self.cleanup.callback(stop, self.window.process)
         async with asyncio.timeout(_PATIENCE_S):
             while "SIMULATED" not in await self.window.read():
                 await asyncio.sleep(_POLL_S)
+        return self.window
 
     async def share(self) -> Invitation:
         await self.pilot.press(Action.SHARE)

@@ -8,7 +8,7 @@ from groundstation.experiments.drills.faults import Step, hang, inject, kill, lo
 from groundstation.experiments.drills.judge import Ending, Expectation, Response
 from groundstation.experiments.drills.rig import PLANNER, VIDEO, Rig
 from groundstation.experiments.drills.script import Script
-from groundstation.flight.conditions import Condition
+from groundstation.flight.conditions import UNATTENDED_HOLD_S, Condition
 from groundstation.sim.settings import Fault
 from planner.errors import InputError
 
@@ -39,7 +39,7 @@ def _holds(within_s: float, *reasons: Condition | str) -> Expectation:
 
 
 def _lands(within_s: float, *reasons: Condition | str) -> Expectation:
-    return _expect(Response.STOP, Ending.GROUND, within_s, *reasons)
+    return _expect(Response.COMMAND, Ending.GROUND, within_s, *reasons)
 
 
 def _lets_go(*reasons: Condition | str) -> Expectation:
@@ -50,7 +50,7 @@ def _px4_acts(*reasons: Condition | str) -> Expectation:
     return _expect(Response.FAILSAFE, Ending.EITHER, 3, *reasons)
 
 
-_ABORT_PRESSED = "Abort"
+_ABORT_PRESSED = "pressed Abort"
 _NO_VIDEO, _NO_LINK = _holds(4, Condition.NO_VIDEO), _lets_go(Condition.NO_TELEMETRY)
 _NO_PILOT, _STALLED = _holds(5, Condition.NO_PILOT), _px4_acts(Condition.STATION_STALLED)
 _SMALL_FENCE_M = 25.0
@@ -84,8 +84,8 @@ DRILLS = (
     Drill("window_hung", lose_window(Rig.suspend), _NO_PILOT, Rig.open_window),
     Drill(
         "nobody_connected",
-        lose_window(lambda _, window: window.kill(), Ending.GROUND),
-        _lands(5, Condition.UNATTENDED),
+        lose_window(lambda _, window: window.kill(), until_landing=True),
+        _lands(UNATTENDED_HOLD_S + 3, Condition.UNATTENDED),
         Rig.open_window,
     ),
     Drill(
@@ -99,7 +99,7 @@ DRILLS = (
     Drill(
         "core_restarted",
         faults.restart_core,
-        _px4_acts(Condition.ARMED_BY_OTHERS),
+        _px4_acts(Condition.TAKEOFF_UNKNOWN),
         afterwards=faults.expect_no_commands,
         height_m=8,
     ),
@@ -116,7 +116,7 @@ DRILLS = (
     Drill(
         "battery_critical",
         faults.drain_battery_under_latch,
-        _expect(Response.COMMAND, Ending.GROUND, 3, Condition.BATTERY_CRITICAL),
+        _lands(3, Condition.BATTERY_CRITICAL),
         faults.seat_supervisor,
     ),
     Drill("fence_full_speed", faults.nothing, _holds(8, "fence"), fence_m=_SMALL_FENCE_M),
@@ -129,7 +129,7 @@ DRILLS = (
         faults.seat_supervisor,
         faults.try_the_latch,
     ),
-    Drill("supervisor_lost", faults.lose_supervisor, _holds(5, "supervisor"), faults.seat_supervisor),
+    Drill("supervisor_lost", faults.lose_supervisor, _holds(5, Condition.SUPERVISOR_SILENT), faults.seat_supervisor),
 )
 
 

@@ -4,16 +4,17 @@ import asyncio
 import random
 import tempfile
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import psutil
 
-from groundstation.experiments.drills.phone import NoBrowser, open_phone
-from groundstation.experiments.drills.rig import Rig, rigged, until
+from groundstation.experiments.drills.phone import NoBrowser, Phone, open_phone
+from groundstation.experiments.drills.rig import Rig, Window, rigged, until
 from groundstation.experiments.drills.script import Script
 from groundstation.experiments.drills.site import open_ground_mission
 from groundstation.messages import Action
@@ -45,7 +46,7 @@ class Figure:
     def words(self) -> str:
         if self.value is None or self.median is None:
             return "not measured"
-        return f"{1000 * self.value:.1f} ms (target {1000 * self.target:g}; median of {self.count}: {1000 * self.median:.1f})"
+        return f"{1000 * self.value:.1f} ms (target {1000 * self.target:g} ms, median {1000 * self.median:.1f} ms)"
 
 
 @dataclass(frozen=True)
@@ -65,24 +66,15 @@ async def _time_aborts(presses: int, report: Report, log: Path) -> Timing:
     mission = open_ground_mission("abort timing", np.random.default_rng(0), height_m=4, fence_m=80, gps=False)
     phone_s, warnings = [], []
     async with rigged(mission, log, seed=0) as rig:
-        await rig.open_window()
+        window = await rig.open_window()
         await rig.take_off()
         started_s = time.monotonic()
         psutil.cpu_percent()
 
-        async def press_in_window() -> float:
-            assert rig.window
-            pressed_s = time.monotonic()
-            rig.window.press_abort()
-            return pressed_s
-
-        window_s = await _time_presses(rig, press_in_window, presses, lambda done: report("Window", done, presses))
+        window_s = await _time_presses(rig, window, presses, partial(report, "Pressing in the window"))
         try:
             async with open_phone((await rig.share()).page_url) as phone:
-                await phone.find_abort()
-                phone_s = await _time_presses(
-                    rig, phone.press_abort, presses, lambda done: report("Phone", done, presses)
-                )
+                phone_s = await _time_presses(rig, phone, presses, partial(report, "Pressing on the page"))
         except NoBrowser as error:
             warnings.append(f"The phone page was not timed. {error}")
         busy_share = psutil.cpu_percent() / 100
@@ -92,19 +84,19 @@ async def _time_aborts(presses: int, report: Report, log: Path) -> Timing:
     return Timing(figures, busy_share, warnings)
 
 
-async def _time_presses(
-    rig: Rig, press: Callable[[], Awaitable[float]], count: int, report: Callable[[int], None]
-) -> list[float]:
+async def _time_presses(rig: Rig, hand: Window | Phone, count: int, report: Callable[[int, int], None]) -> list[float]:
     times_s = []
     for done in range(1, count + 1):
-        times_s.append(await _time_press(rig, press))
+        times_s.append(await _time_press(rig, hand))
+        if isinstance(hand, Phone):
+            await hand.release()
         await rig.pilot.until_offered(Action.RESUME)
         await rig.pilot.press(Action.RESUME)
-        report(done)
+        report(done, count)
     return times_s
 
 
-async def _time_press(rig: Rig, press: Callable[[], Awaitable[float]]) -> float:
+async def _time_press(rig: Rig, hand: Window | Phone) -> float:
     sent = rig.wire.setpoints
     while True:
         await until(lambda: sent[-1].speed_m_s > _UNDER_WAY_M_S and not sent[-1].braking, "the aircraft to move")
@@ -112,7 +104,7 @@ async def _time_press(rig: Rig, press: Callable[[], Awaitable[float]]) -> float:
         if not sent[-1].braking:
             break
     first = len(sent)
-    pressed_s = await press()
+    pressed_s = await hand.press_abort()
 
     def braking_s() -> list[float]:
         return [each.time_s for each in sent[first:] if each.braking and each.time_s >= pressed_s]
