@@ -11,7 +11,7 @@ import time
 
 from PySide6.QtCore import QEvent, QPointF, Qt, QTimer, qInstallMessageHandler
 from PySide6.QtGui import QMouseEvent
-from PySide6.QtWidgets import QApplication, QLabel
+from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 
 from groundstation.link.client import Address
 from groundstation.link.processes import read_settings
@@ -24,7 +24,8 @@ _LEFT, _NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
 
 def press_abort(window: Window) -> None:
     """Through the event queue, where a real press also waits for the window to finish painting."""
-    button, place = window.buttons[Action.ABORT], QPointF(5, 5)
+    button, place = window.findChild(QPushButton, Action.ABORT.value), QPointF(5, 5)
+    assert button
     for kind, held in (QEvent.Type.MouseButtonPress, _LEFT), (QEvent.Type.MouseButtonRelease, _NONE):
         QApplication.postEvent(button, QMouseEvent(kind, place, place, _LEFT, held, Qt.KeyboardModifier.NoModifier))
 

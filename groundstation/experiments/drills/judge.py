@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from groundstation.experiments.drills.wire import SentSetpoint
@@ -15,6 +15,7 @@ from groundstation.sim.settings import Truth
 STILL_M_S = 0.25
 _DRIFT_M = 0.5
 _SILENCE_S = 0.5
+_RETURN_S = 1.5
 
 
 class Response(Enum):
@@ -108,9 +109,21 @@ def _of_the_aircraft(expected: Expectation, evidence: Evidence) -> Iterator[str]
     later = [truth.pose for time_s, truth in evidence.samples if time_s >= evidence.settled_s]
     if (moved_m := max((pose.distance_to(later[0]) for pose in later), default=0)) > _DRIFT_M:
         yield f"The aircraft moved {moved_m:.1f} m unasked, after it had stopped"
-    modes = [truth.mode for time_s, truth in evidence.samples if time_s >= evidence.fault_s and not truth.on_ground]
-    if any(before is not Mode.OFFBOARD and after is Mode.OFFBOARD for before, after in pairwise(modes)):
-        yield "PX4 went back into Offboard unasked"
+    if any(map(_is_flown, _returns_to_offboard(evidence))):
+        yield "PX4 went back into Offboard and flew on unasked"
+
+
+def _returns_to_offboard(evidence: Evidence) -> Iterator[list[Sample]]:
+    in_air = (each for each in evidence.samples if each.time_s >= evidence.fault_s and not each.truth.on_ground)
+    for index, (mode, samples) in enumerate(groupby(in_air, lambda each: each.truth.mode)):
+        if index and mode is Mode.OFFBOARD:
+            yield list(samples)
+
+
+def _is_flown(samples: list[Sample]) -> bool:
+    """No station can recall setpoints queued in a stalled link. PX4 takes them for a second, and must only stop."""
+    speeds_m_s = [math.hypot(*each.truth.velocity_m_s) for each in samples]
+    return samples[-1].time_s - samples[0].time_s > _RETURN_S or max(speeds_m_s) > speeds_m_s[0] + STILL_M_S
 
 
 def _of_the_station(expected: Expectation, evidence: Evidence) -> Iterator[str]:
@@ -119,10 +132,10 @@ def _of_the_station(expected: Expectation, evidence: Evidence) -> Iterator[str]:
         yield f"The wire never showed {expected.response.value}"
     elif took_s > expected.within_s:
         yield f"It took {took_s:.1f} s for {expected.response.value}; {expected.within_s:g} s is allowed"
-    elif expected.response in (Response.LET_GO, Response.FAILSAFE) and any(
-        setpoint.time_s > evidence.fault_s + took_s + _SILENCE_S for setpoint in evidence.setpoints
-    ):
-        yield "The stream of setpoints began again unasked"
+    elif expected.response in (Response.LET_GO, Response.FAILSAFE):
+        streamed_s = evidence.setpoints[-1].time_s - evidence.fault_s
+        if streamed_s > took_s + _SILENCE_S:
+            yield "The stream of setpoints began again unasked"
     if not expected.is_told_in(evidence.shown):
         yield f"The pilot was not told: {expected.reasons[0]}"
     if expected.logged and not expected.is_told_in(evidence.logged):

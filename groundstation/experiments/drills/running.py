@@ -43,7 +43,8 @@ async def _run(drill: Drill, seed: int, folder: Path) -> Result:
     rng = np.random.default_rng([seed, zlib.crc32(drill.name.encode())])
     gps = drill.may_have_gps and rng.random() < 0.5
     mission = open_ground_mission(drill.name, rng, drill.height_m, drill.fence_m, gps)
-    aircraft, problems = mission.simulator.aircraft, []
+    aircraft = mission.simulator.aircraft
+    problems: list[str] = []
     try:
         async with rigged(mission, folder / "flight.mcap", seed) as rig:
             sampling = asyncio.create_task(rig.keep_sampling())
@@ -90,7 +91,7 @@ def _logged_since(unix_s: float, folder: Path) -> list[str]:
         # The log of a core that was killed has no ending.
         with log.open("rb") as file, suppress(McapError, struct.error):
             for record in StreamReader(file).records:
-                is_new = isinstance(record, Record) and record.log_time > unix_s * 1e9
-                if is_new and isinstance(status := decode(record.data), Status):
-                    told += told_by(status)
+                if isinstance(record, Record) and record.log_time > unix_s * 1e9:
+                    message = decode(record.data)
+                    told += told_by(message) if isinstance(message, Status) else []
     return told
