@@ -91,7 +91,7 @@ DRILLS = (
     Drill(
         "core_killed",
         faults.kill_core,
-        replace(_px4_acts("No contact with the core"), logged=False),
+        replace(_px4_acts("lost the core"), logged=False),
         Rig.open_window,
         read_from_window=True,
     ),
