@@ -1,7 +1,9 @@
 import asyncio
+import os
 import secrets
 import signal
 import sys
+import traceback
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -14,7 +16,7 @@ from groundstation.link.server import Role
 from groundstation.logs.recorder import Recorder
 
 
-async def main(settings: CoreSettings) -> None:
+async def serve(settings: CoreSettings) -> None:
     modules = {Role.VIDEO: "groundstation.video", Role.PLANNER: settings.options.planner_module}
     role_secrets = {Role.PILOT: settings.pilot.secret} | {role: secrets.token_urlsafe() for role in modules}
     with closing(Recorder(Path(settings.briefing.log))) as recorder, announced(settings), ExitStack() as workers:
@@ -23,6 +25,18 @@ async def main(settings: CoreSettings) -> None:
             for role, module in modules.items():
                 workers.callback(stop, spawn(module, Address(port=settings.pilot.port, secret=role_secrets[role])))
             await station.run()
+
+
+async def main(settings: CoreSettings) -> None:
+    """Ends the process outright: a MAVSDK call that was under way never returns, and Python would wait for it."""
+    status = 1
+    try:
+        await serve(settings)
+        status = 0
+    except Exception:
+        traceback.print_exc()
+    finally:
+        os._exit(status)
 
 
 signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # So that the log is closed whole.
