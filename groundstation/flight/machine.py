@@ -162,6 +162,9 @@ class Flight:
                 self._enter(Phase.ON_GROUND, "Landed" if self.phase in _HANDOVERS else "The aircraft has disarmed")
         elif self.phase is Phase.RELEASED or (disarming and aircraft.mode not in self._modes):
             return
+        elif Condition.STATION_STALLED in conditions and self.phase not in _HANDOVERS:
+            # Named first, since it causes the stale telemetry and the failsafe that are found with it.
+            self._release(Condition.STATION_STALLED.words)
         elif aircraft.armed and aircraft.mode not in self._modes:
             self._release(f"PX4 changed to {aircraft.mode.value.title()} mode: a failsafe, or the radio pilot")
         elif cause := worst(conditions, Effect.RELEASE):

@@ -49,11 +49,11 @@ class Situation:
         before, stalled = self.telemetry, phase is not Phase.ON_GROUND and now_s - self.now_s > LINK_GAP_S
         self.now_s, self.telemetry = now_s, telemetry or before
         conditions = others | aircraft_conditions(now_s, telemetry, self.parameters)
+        conditions |= holding({Condition.STATION_STALLED: stalled})
         if telemetry and Condition.NO_TELEMETRY not in conditions:
             jumped = before is not None and before.estimator_resets not in (None, telemetry.estimator_resets)
             self._keep_track(telemetry, phase, jumped)
             checks = {
-                Condition.STATION_STALLED: stalled,
                 Condition.POSITION_JUMPED: jumped and telemetry.armed,
                 Condition.OFF_PATH: setpoint and setpoint.distance_to(telemetry.pose) > _OFF_PATH_M,
                 Condition.NOT_HOVERING: phase is Phase.RELEASED and math.hypot(*telemetry.velocity_m_s) > _HOVER_M_S,
