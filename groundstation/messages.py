@@ -77,6 +77,8 @@ class Request(StrEnum):
     LAND = "land"
     RETURN = "return"
     KILL = "kill"
+    STOP = "stop"
+    """One setpoint of no velocity, with no position. It changes no mode, so it cannot undo a takeover."""
 
 
 class _Message(BaseModel):

@@ -104,7 +104,7 @@ class Flight:
             self._plan_expires_s = self.situation.now_s + PLAN_LIFETIME_S
 
     def tick(self, now_s: float, telemetry: Telemetry | None, station_conditions: set[Condition]) -> Output:
-        elapsed_s = now_s - self.situation.now_s
+        elapsed_s, was_streaming = now_s - self.situation.now_s, self._follower is not None
         self.situation.update(
             now_s, telemetry, station_conditions, self.phase, self._follower.pose if self._follower else None
         )
@@ -113,7 +113,7 @@ class Flight:
         elif telemetry and telemetry.armed:
             self.outcome = None
             self._enter(Phase.RELEASED, "The aircraft was armed by someone else")
-        request = self._progress()
+        request = self._progress() or (self._last_word() if was_streaming else None)
         if request and now_s - self._requested_s >= _REQUEST_PERIOD_S:
             self._requested_s = now_s
             if self.phase in _HANDOVERS:
@@ -200,6 +200,12 @@ class Flight:
         elif in_phase_s > _STREAM_BEFORE_OFFBOARD_S or self.phase is Phase.HOLDING:
             return Request.ARM if aircraft.mode is Mode.OFFBOARD else Request.OFFBOARD
         return None
+
+    def _last_word(self) -> Request | None:
+        """A stalled link delivers its queue when it clears, and PX4 then returns to Offboard and obeys the newest."""
+        link_failed = worst(self.situation.conditions) is Condition.NO_TELEMETRY
+        # After a stall of our own, PX4 has left Offboard, and any setpoint would bring it back.
+        return Request.STOP if link_failed and Condition.STATION_STALLED not in self.situation.conditions else None
 
     def _steer(self, follower: PathFollower) -> None:
         situation, airspace = self.situation, self.situation.airspace

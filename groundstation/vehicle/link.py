@@ -23,7 +23,8 @@ from groundstation.vehicle.setup import VehicleSetup
 
 _AUTOPILOT_COMPONENT = 1
 _FRAME_LOCAL_NED = 1
-_IGNORE_YAW_RATE = 2048
+_IGNORE_YAW_RATE, _ONLY_VELOCITY_AND_YAW_RATE = 2048, 1479
+_SETPOINT_FIELDS = ("x", "y", "z", "vx", "vy", "vz", "afx", "afy", "afz", "yaw", "yaw_rate")
 _SET_MESSAGE_INTERVAL, _REQUEST_MESSAGE, _AUTOPILOT_VERSION = 511, 512, 148
 # A command's number, then its parameters. Those left out are sent as NaN.
 _COMMANDS: dict[Request, tuple[int, ...]] = {
@@ -75,12 +76,17 @@ class VehicleLink:
     def send_setpoint(self, setpoint: Setpoint) -> None:
         pose = setpoint.pose
         values = (*pose.position.tolist(), *setpoint.velocity_m_s, *setpoint.acceleration_m_s2, pose.yaw_rad, 0.0)
-        names = ("x", "y", "z", "vx", "vy", "vz", "afx", "afy", "afz", "yaw", "yaw_rate")
-        fields = {"time_boot_ms": 0, "coordinate_frame": _FRAME_LOCAL_NED, "type_mask": _IGNORE_YAW_RATE}
-        self._send("SET_POSITION_TARGET_LOCAL_NED", fields | dict(zip(names, values, strict=True)))
+        self._send_target(_IGNORE_YAW_RATE, values)
 
     def send_request(self, request: Request) -> None:
-        self._command(*_COMMANDS[request])
+        if request is Request.STOP:
+            self._send_target(_ONLY_VELOCITY_AND_YAW_RATE, (0.0,) * len(_SETPOINT_FIELDS))
+        else:
+            self._command(*_COMMANDS[request])
+
+    def _send_target(self, type_mask: int, values: tuple[float, ...]) -> None:
+        fields = {"time_boot_ms": 0, "coordinate_frame": _FRAME_LOCAL_NED, "type_mask": type_mask}
+        self._send("SET_POSITION_TARGET_LOCAL_NED", fields | dict(zip(_SETPOINT_FIELDS, values, strict=True)))
 
     async def _keep_streams_coming(self) -> None:
         loop = asyncio.get_running_loop()
