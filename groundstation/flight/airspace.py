@@ -18,6 +18,7 @@ DEFAULT_RADIUS_M = 100.0
 DRIFT_SHARE = 0.02
 """Without GPS, the margin grows by this share of the distance flown."""
 _CIRCLE_SIDES = 32
+_NEAR_M = 1.0
 
 
 class Airspace:
@@ -75,6 +76,14 @@ class Airspace:
             for waypoint in plan.path
         )
         return self.confine([captured_at.moved_by(waypoint) for waypoint in plan.path], here) if sane else None
+
+    @staticmethod
+    def holds_back(plan: Plan, captured_at: Pose, path: list[Pose]) -> bool:
+        """Whether the plan goes on, but the path that was made of it ends about here."""
+        if not plan.path:
+            return False
+        end, wanted = path[-1] if path else captured_at, captured_at.moved_by(plan.path[-1])
+        return end.distance_to(captured_at) < _NEAR_M < end.distance_to(wanted)
 
     def confine(self, path: list[Pose], here: Pose) -> list[Pose]:
         """Moves each waypoint far enough inside to stop, and ends the path where a leg would leave that room."""

@@ -100,7 +100,11 @@ class Flight:
         elif (path := self.situation.airspace.path_for(plan, captured_at, self._follower.pose)) is None:
             self._hold(Condition.WILD_PLAN.words)
         else:
-            self._follower.path, self.reason = path, plan.reason
+            is_fenced = self.situation.airspace.holds_back(plan, captured_at, path)
+            self._follower.path, self.reason = (
+                path,
+                f"Held back by the fence. {plan.reason}" if is_fenced else plan.reason,
+            )
             self._plan_expires_s = self.situation.now_s + PLAN_LIFETIME_S
 
     def tick(self, now_s: float, telemetry: Telemetry | None, station_conditions: set[Condition]) -> Output:
