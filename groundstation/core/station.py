@@ -9,7 +9,7 @@ from groundstation.core.upkeep import Upkeep
 from groundstation.flight.airspace import Airspace
 from groundstation.flight.conditions import LINK_GAP_S, PERSON_SILENCE_S, UNATTENDED_HOLD_S, Condition, Effect, holding
 from groundstation.flight.exchange import PlanExchange
-from groundstation.flight.machine import Flight
+from groundstation.flight.machine import Flight, Output
 from groundstation.flight.shadow import ShadowFlight
 from groundstation.flight.supervision import Supervision
 from groundstation.link.server import Role, Server
@@ -24,6 +24,7 @@ from groundstation.messages import (
     PlannerReady,
     PlanReply,
     Reply,
+    Request,
     RequestSent,
     Telemetry,
 )
@@ -74,18 +75,26 @@ class Station:
         return (phase is Phase.ON_GROUND and self._pilot_came) or (not_flying and Condition.UNATTENDED in conditions)
 
     def _tick(self) -> None:
-        now_s = time.monotonic()
+        now_s, unix_s = time.monotonic(), time.time()
         telemetry = self._vehicle.reports.telemetry(now_s)
         output = self._flight.tick(now_s, telemetry, self._conditions(now_s, telemetry))
-        if output.setpoint:
-            self._vehicle.send_setpoint(output.setpoint)
-            self._recorder.record(output.setpoint)
-        if output.request:
-            self._vehicle.send_request(output.request)
-            self._recorder.record(RequestSent(request=output.request))
+        self._send(output, decided_unix_s=unix_s)
         if telemetry:
             self._publish(telemetry)
         self._publish_status(now_s)
+
+    def _send(self, output: Output, decided_unix_s: float) -> None:
+        """A stall can begin within a tick, and PX4 would leave its failsafe to chase a setpoint sent after it."""
+        request = output.request
+        if time.time() - decided_unix_s > LINK_GAP_S:
+            return
+        if output.setpoint:
+            self._vehicle.send_setpoint(output.setpoint)
+            request = Request.STOP if time.time() - decided_unix_s > LINK_GAP_S else request
+            self._recorder.record(output.setpoint)
+        if request:
+            self._vehicle.send_request(request)
+            self._recorder.record(RequestSent(request=request))
 
     def _publish_status(self, now_s: float) -> None:
         (phase, airspace), self._shown = self._shown, (self._flight.phase, self._flight.situation.airspace)
