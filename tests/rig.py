@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from groundstation.flight.machine import Flight
-from groundstation.messages import Action, Mode, Phase, Request, Telemetry
+from groundstation.messages import Action, Mode, Phase, Request, Setpoint, Telemetry
 from groundstation.mission.schema import Fence, Flying, Goal, Mission
 from groundstation.sim.autopilot import Autopilot
 from groundstation.sim.dynamics import STEP_S, Quadrotor
@@ -58,6 +58,10 @@ class Rig:
                 self.px4.receive_setpoint(output.setpoint)
             if output.request is Request.ARM and self.uplink:
                 self.px4.request_arming(True)
+            elif output.request is Request.STOP and self.uplink:
+                self.px4.receive_setpoint(
+                    Setpoint(pose=self.aircraft.odometry, velocity_m_s=(0, 0, 0), acceleration_m_s2=(0, 0, 0))
+                )
             elif output.request is Request.KILL and self.uplink:
                 self.px4.kill()
             elif output.request and self.uplink:

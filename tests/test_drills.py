@@ -82,6 +82,7 @@ def test_the_judge_passes_a_good_flight_and_times_it():
         (HOLDS, {"setpoints": stream(0, 13) + stream(13, 18, braking=True)}, "took 3.0 s"),
         (LETS_GO, {}, "never showed the end"),
         (LETS_GO, {"setpoints": stream(0, 11) + stream(14, 18)}, "began again"),
+        (LETS_GO, {"setpoints": stream(0, 11) + stream(14, 18)[:1]}, "began again"),
         (HOLDS, {"shown": ["Flying"]}, "not told"),
         (HOLDS, {"logged": []}, "log does not say"),
     ],

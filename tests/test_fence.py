@@ -87,3 +87,9 @@ def test_no_plans_and_no_lost_link_take_the_aircraft_out_of_the_fence(plans):
     track = np.array(rig.run(5).track)[:, :2]
     assert np.linalg.norm(track, axis=1).max() < 30
     assert np.linalg.norm(track - (20, 12), axis=1).min() > 4
+
+
+def test_the_pilot_is_told_when_the_fence_holds_the_aircraft_back():
+    rig = Rig().cruise()
+    assert "fence" not in rig.flight.reason
+    assert "Held back by the fence" in rig.run(15).flight.reason
