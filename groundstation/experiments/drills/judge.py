@@ -133,7 +133,8 @@ def _of_the_station(expected: Expectation, evidence: Evidence) -> Iterator[str]:
     elif took_s > expected.within_s:
         yield f"It took {took_s:.1f} s for {expected.response.value}; {expected.within_s:g} s is allowed"
     elif expected.response in (Response.LET_GO, Response.FAILSAFE):
-        later = [each for each in evidence.setpoints if each.time_s > evidence.fault_s + took_s + _SILENCE_S]
+        silent_s = evidence.fault_s + took_s + _SILENCE_S
+        later = [each for each in evidence.setpoints if each.time_s > silent_s]
         # A process can be frozen in the act of sending. That one setpoint must be cancelled by a stop.
         if later and (len(later) > 2 or later[-1].speed_m_s > 0):
             yield "The stream of setpoints began again unasked"
