@@ -18,15 +18,16 @@ from typer.testing import CliRunner
 
 from groundstation.cli.main import app
 from groundstation.link.processes import LOOPBACK, free_port, stop
+from groundstation.messages import Mode
 from groundstation.mission.schema import Rehearsal
 from groundstation.sim.autopilot import Autopilot
-from groundstation.sim.dynamics import Quadrotor
+from groundstation.sim.dynamics import STEP_S, Quadrotor
 from groundstation.sim.follow import Follower
 from groundstation.sim.mavlink import MavlinkPort
 from groundstation.sim.ranging import RangeSensor
-from groundstation.sim.realtime import stage
+from groundstation.sim.realtime import Simulator, stage
 from groundstation.sim.scenery import Rect, Shape, Solid
-from groundstation.sim.settings import FRAME_RATE_HZ, Fault
+from groundstation.sim.settings import FRAME_RATE_HZ, Fault, SimulatorSettings
 from groundstation.sim.stream import VideoStream
 from groundstation.sim.udp import UdpLink
 from planner.interface import Pose
@@ -107,6 +108,24 @@ def test_corrupt_video_is_mostly_undecodable():
     widths = pictures_sent(Fault.VIDEO_CORRUPT)
     assert widths[:27] == list(range(27))
     assert widths.count(None) > 20
+
+
+def test_injected_faults_reach_the_aircraft():
+    simulator = Simulator(SimulatorSettings(rehearsal=Rehearsal(), mavlink_port=0, video_port=0, unique_id=1))
+
+    def after(fault, seconds):
+        simulator.inject(fault)
+        for _ in range(round(seconds / STEP_S)):
+            simulator.autopilot.step()
+        return simulator.truth()
+
+    hover = after(Fault.HAND_FLOWN_HOVER, 12)
+    assert (hover.mode, hover.pose.down_m) == (Mode.POSITION, pytest.approx(-8, abs=0.2))
+    assert after(Fault.ESTIMATOR_RESET, 6).pose.distance_to(hover.pose) == pytest.approx(2, abs=0.2)
+    # The station must act on a critical battery before PX4 would.
+    assert after(Fault.BATTERY_CRITICAL, 1).mode is Mode.POSITION
+    assert simulator.autopilot.battery_share == pytest.approx(0.09, abs=0.005)
+    assert after(Fault.ODOMETRY_DEAD, 5).mode is Mode.ALTITUDE
 
 
 def test_sim_is_an_aircraft_with_a_camera_and_a_range_sensor():
