@@ -8,6 +8,7 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from groundstation.experiments.drills.wire import SentSetpoint
+from groundstation.flight.airspace import DEFAULT_RADIUS_M
 from groundstation.messages import Mode
 from groundstation.mission.schema import Fence
 from groundstation.sim.settings import Truth
@@ -102,7 +103,7 @@ def _of_the_aircraft(expected: Expectation, evidence: Evidence) -> Iterator[str]
     farthest_m = max(math.dist(truth.pose.position[:2], takeoff.position[:2]) for truth in truths)
     heights_m = [takeoff.down_m - truth.pose.down_m for truth in truths]
     hovers_too_low = not last.on_ground and heights_m[-1] < fence.floor_m
-    if farthest_m > fence.radius_m or max(heights_m) > fence.ceiling_m or hovers_too_low:
+    if farthest_m > (fence.radius_m or DEFAULT_RADIUS_M) or max(heights_m) > fence.ceiling_m or hovers_too_low:
         yield "The aircraft left the fence"
     if not expected.ending.is_met(last):
         yield f"The aircraft did not end {expected.ending.value}"

@@ -1,5 +1,6 @@
 """The supervisor's real page, in Chromium at the size of a phone."""
 
+import asyncio
 import shutil
 import time
 from collections.abc import AsyncIterator
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from playwright.async_api import Page
 
+_UNDISTURBED_S = 0.1
 _BROWSERS = "chromium", "chromium-browser", "google-chrome"
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 # The event's own stamp is from before it queued for the page. Date.now() rounds down, which errs against us.
@@ -27,6 +29,7 @@ class Phone:
     async def press_abort(self) -> float:
         """Returns when the finger came down."""
         await self._page.touchscreen.tap(*self._abort_px)
+        await asyncio.sleep(_UNDISTURBED_S)
         return float(await self._page.evaluate("window.pressedMs")) / 1000 - time.time() + time.monotonic()
 
     async def release(self) -> None:

@@ -5,6 +5,8 @@ import math
 import random
 import select
 import socket
+import struct
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -19,6 +21,8 @@ from groundstation.link.processes import LOOPBACK
 from groundstation.messages import Mode
 
 _POLL_S = 0.02
+_MOST_BYTES = 65536
+_LINUX_SO_TIMESTAMP = 29
 _FLIGHT_COMMANDS = {
     mav.MAV_CMD_COMPONENT_ARM_DISARM,
     mav.MAV_CMD_DO_SET_MODE,
@@ -60,6 +64,8 @@ class Wire:
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._socket.bind((LOOPBACK, 0))
         self._socket.setblocking(False)
+        if sys.platform == "linux":
+            self._socket.setsockopt(socket.SOL_SOCKET, _LINUX_SO_TIMESTAMP, 1)
         self._closing = threading.Event()
         self._thread: threading.Thread | None = None
 
@@ -98,8 +104,14 @@ class Wire:
         # Windows reports a receiver that is not listening as a reset.
         with suppress(BlockingIOError, ConnectionResetError):
             while True:
-                packet, sender = self._socket.recvfrom(65536)
-                yield time.monotonic(), packet, sender
+                if sys.platform == "linux":
+                    # The kernel's stamp leaves out the time that this thread waited for a processor.
+                    packet, ((_, _, stamp),), _, sender = self._socket.recvmsg(_MOST_BYTES, 64)
+                    seconds, microseconds = struct.unpack("ll", stamp)
+                    age_s = time.time() - seconds - microseconds / 1e6
+                else:
+                    (packet, sender), age_s = self._socket.recvfrom(_MOST_BYTES), 0.0
+                yield time.monotonic() - age_s, packet, sender
 
     def _note(self, now_s: float, message: Any) -> None:
         match message.get_type():
