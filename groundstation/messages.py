@@ -111,6 +111,8 @@ class Telemetry(_Message):
     estimator_resets: int | None
     battery_share: float | None
     latitude_longitude_deg: tuple[float, float] | None = None
+    reports_landed: bool = False
+    """Never while armed in Offboard after a takeoff; and also while falling after Kill."""
     has_gps: bool = False
     has_origin: bool = False
     """PX4 has tied its local frame to the globe."""

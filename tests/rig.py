@@ -25,7 +25,7 @@ OPEN_COUNTRY = replace(_town := make_town(Split.VALIDATION, 0), solids=_town.sol
 
 
 class Rig:
-    def __init__(self, fence=None, kind=Flight, positioning=Positioning.ODOMETRY_FRD, **limits):
+    def __init__(self, fence=None, kind=Flight, positioning=Positioning.ODOMETRY_FRD, spool_up_s=0, **limits):
         flight = Flying(takeoff_height_m=6, speed_m_s=3, **limits)
         self.flight = kind(
             Mission(
@@ -36,7 +36,7 @@ class Rig:
         )
         self.flight.situation.parameters = dict(SAFE_PARAMETERS)
         self.aircraft = Quadrotor(OPEN_COUNTRY, OPEN_FIELD)
-        self.px4 = Autopilot(self.aircraft, positioning, STOCK | {"RTL_RETURN_ALT": 10.0})
+        self.px4 = Autopilot(self.aircraft, positioning, STOCK | {"RTL_RETURN_ALT": 10.0}, spool_up_s=spool_up_s)
         self.conditions, self.reported, self.track = set(), {}, []
         self.uplink = self.downlink = True
         self.heading_for = self.telemetry = None
@@ -91,7 +91,7 @@ class Rig:
         healthy = {
             "is_px4": True,
             "position_trusted": True,
-            "estimator_resets": 7,
+            "estimator_resets": self.px4.estimator.resets,
             "battery_share": 0.9,
             "hears_transmitter": True,
         }
@@ -101,6 +101,7 @@ class Rig:
             velocity_m_s=self.aircraft.velocity.tolist(),
             armed=self.armed,
             autopilot_id=1,
+            reports_landed=self.px4.landed,
             **healthy | {"mode": self.px4.mode} | self.reported,
         )
 

@@ -10,8 +10,8 @@ from rig import GPS, Rig
 
 from groundstation.flight.actions import FLIGHT_ACTIONS
 from groundstation.flight.conditions import Condition
-from groundstation.flight.machine import RETRACE_SPEED_M_S
 from groundstation.flight.shadow import ShadowFlight
+from groundstation.flight.steering import RETRACE_SPEED_M_S
 from groundstation.flight.trail import Trail
 from groundstation.messages import Action, Mode, Phase, Progress, Request
 from groundstation.sim.estimator import Origin, Positioning
@@ -51,7 +51,7 @@ def test_the_trail_cuts_out_loops():
 
 def test_retrace_is_refused_after_an_estimator_reset_and_stops_for_a_new_fault():
     rig = Rig().cruise().press(Action.RETRACE).run(3)
-    rig.reported = {"estimator_resets": 8}
+    rig.px4.estimator.jump()
     assert rig.run(1).flight.phase is Phase.HOLDING
     assert "was reset" in rig.flight.command(Action.RETRACE)
 

@@ -126,7 +126,7 @@ def test_a_takeover_by_radio_is_never_fought(action):
         ({"position_trusted": False}, Phase.LANDING, Condition.POSITION_LOST),
         ({"battery_share": 0.2}, Phase.HOLDING, Condition.BATTERY_RESERVE),
         ({"battery_share": 0.09}, Phase.LANDING, Condition.BATTERY_CRITICAL),
-        ({"estimator_resets": 10}, Phase.HOLDING, Condition.POSITION_JUMPED),
+        ({"battery_share": None}, Phase.HOLDING, Condition.UNKNOWN_HEALTH),
     ],
 )
 def test_what_the_aircraft_reports_ends_the_flight(reported, phase, condition):
@@ -156,7 +156,7 @@ def test_every_condition_blocks_start():
     ("condition", "phase"),
     [
         (Condition.LINK_GAPS, Phase.NAVIGATING),
-        (Condition.UNKNOWN_HEALTH, Phase.NAVIGATING),
+        (Condition.ABORT_UNTESTED, Phase.NAVIGATING),
         (Condition.NO_VIDEO, Phase.HOLDING),
         (Condition.NO_PILOT, Phase.HOLDING),
         (Condition.UNATTENDED, Phase.LANDING),

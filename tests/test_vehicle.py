@@ -9,6 +9,7 @@ from itertools import groupby
 import pytest
 from pymavlink import mavutil
 
+from groundstation.flight.jumps import JumpDetector
 from groundstation.link.processes import LOOPBACK, free_port
 from groundstation.messages import Mode, Request, Setpoint
 from groundstation.vehicle.history import PoseHistory
@@ -39,8 +40,8 @@ def telemetry_of(samples, name):
 def test_dead_odometry_and_a_jump_are_seen_in_time(samples):
     flight = list(telemetry_of(samples, "odom_fault"))
     assert 23 < next(time_s for time_s, each in flight if each.position_trusted is False) < 24
-    resets = [each.estimator_resets for time_s, each in flight if 12 < time_s < 15]
-    assert (resets[0], resets[-1]) == (7, 10)
+    detector = JumpDetector()
+    assert 13 <= next(time_s for time_s, each in flight if detector.has_jumped(each)) < 14.5
 
 
 @pytest.mark.parametrize("name", ["odom_offboard", "flight"])

@@ -10,6 +10,8 @@ from groundstation.mission.schema import FENCE_HEIGHT_MARGIN_M
 
 FLIGHT_ACTIONS = (Action.START, Action.RESUME, Action.ABORT, Action.LAND, Action.RETURN, Action.RETRACE, Action.KILL)
 TO_THE_PHOTO = (Phase.ENGAGING, Phase.TAKING_OFF, Phase.NAVIGATING)
+NOT_IN_CONTROL = "PX4 or the radio pilot has control, and the station is commanding nothing"
+_NOT_OUR_AIRCRAFT = {Condition.NOT_PX4, Condition.WRONG_VEHICLE, Condition.TWO_VEHICLES}
 _STILL_M_S = 0.3
 
 
@@ -19,12 +21,14 @@ def refusal(action: Action, phase: Phase, situation: Situation, has_begun: bool)
         return _refusal_to_fly(action, phase, situation, has_begun)
     if phase is Phase.ON_GROUND:
         return "The aircraft is on the ground"
+    if stranger := worst(situation.conditions & _NOT_OUR_AIRCRAFT):  # The same commands mean other things to it.
+        return stranger.words
     if action is Action.KILL:
         return None
     if action is Action.LAND:
         return "The aircraft is already landing" if phase is Phase.LANDING else None
     if action is Action.ABORT and phase is Phase.RELEASED:
-        return "PX4 or the radio pilot has control, and the station is commanding nothing"
+        return NOT_IN_CONTROL
     if (action is not Action.ABORT or phase is Phase.LANDING) and (forced := worst(situation.conditions, Effect.LAND)):
         return f"The landing is forced. {forced.words}"
     return None if action is Action.ABORT else _refusal_to_come_home(action, phase, situation)
@@ -34,13 +38,14 @@ def is_done(action: Action, phase: Phase, situation: Situation) -> bool:
     aircraft = situation.aircraft
     if Condition.NO_TELEMETRY in situation.conditions:
         return False
+    landing_mode = Mode.OFFBOARD if Condition.LAND_FLIES_AWAY in situation.conditions else Mode.LAND
     in_control = aircraft.armed and aircraft.mode is Mode.OFFBOARD
     stopped = phase is Phase.HOLDING and in_control and math.hypot(*aircraft.velocity_m_s) < _STILL_M_S
     return {
         Action.START: in_control and phase in TO_THE_PHOTO,
         Action.RESUME: in_control and phase in TO_THE_PHOTO,
         Action.ABORT: stopped or phase is Phase.ON_GROUND,
-        Action.LAND: aircraft.mode is Mode.LAND or phase is Phase.ON_GROUND,
+        Action.LAND: aircraft.mode is landing_mode or phase is Phase.ON_GROUND,
         Action.RETURN: aircraft.mode is Mode.RETURN,
         Action.RETRACE: in_control and phase is Phase.RETRACING,
         Action.KILL: not aircraft.armed,
@@ -72,6 +77,7 @@ def _refusal_to_come_home(action: Action, phase: Phase, situation: Situation) ->
     }
     if action is Action.RETRACE:
         reasons["The position estimate was reset, so the way back is not known"] = not trail.is_sound
+        reasons["The way that it came leaves the fence"] = trail.has_left_fence
     else:
         reasons |= {
             "PX4 cannot return without a global position and a home": not (

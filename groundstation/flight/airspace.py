@@ -1,7 +1,7 @@
 """The fence, placed in the local frame, and the check that turns an untrusted plan into a path inside it."""
 
 import math
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from functools import lru_cache
 
 import numpy as np
@@ -60,14 +60,22 @@ class Airspace:
 
     def contains(self, pose: Pose) -> bool:
         fence = self._mission.fence
-        return self._area.contains(_point(pose)) and fence.floor_m <= self.height_m(pose) <= fence.ceiling_m
+        return self.is_over_allowed_ground(pose) and fence.floor_m <= self.height_m(pose) <= fence.ceiling_m
+
+    def is_over_allowed_ground(self, pose: Pose) -> bool:
+        return bool(self._area.contains(_point(pose)))
+
+    def at_allowed_height(self, pose: Pose) -> Pose:
+        fence, margin_m = self._mission.fence, FENCE_HEIGHT_MARGIN_M
+        height_m = min(max(self.height_m(pose), fence.floor_m + margin_m), fence.ceiling_m - margin_m)
+        return replace(pose, down_m=self.takeoff.down_m - height_m)
 
     def sees_home_from(self, pose: Pose) -> bool:
         return bool(self._area.contains(shapely.LineString([_point(pose), _point(self.takeoff)])))
 
     def would_coast_out(self, pose: Pose, velocity_m_s: Vector) -> bool:
         coast = shapely.LineString([pose.position[:2], (pose.position + np.multiply(velocity_m_s, COAST_S))[:2]])
-        return bool(self._area.contains(_point(pose)) and not self._area.covers(coast))
+        return self.is_over_allowed_ground(pose) and not self._area.covers(coast)
 
     def path_for(self, plan: Plan, captured_at: Pose, here: Pose) -> list[Pose] | None:
         """None if the plan is wild."""
@@ -87,7 +95,7 @@ class Airspace:
 
     def confine(self, path: list[Pose], here: Pose) -> list[Pose]:
         """Moves each waypoint far enough inside to stop, and ends the path where a leg would leave that room."""
-        fence, drift_m = self._mission.fence, 0 if self.takeoff_deg else DRIFT_SHARE * self.flown_m
+        drift_m = 0 if self.takeoff_deg else DRIFT_SHARE * self.flown_m
         room = _inset(self._area, self._mission.coast_m + math.ceil(2 * drift_m) / 2)
         if room.is_empty:
             return []
@@ -99,10 +107,7 @@ class Airspace:
             is_cut = beyond.length > 0
             if is_cut:
                 end = shapely.get_coordinates(shapely.shortest_line(beyond, shapely.Point(start)))[0]
-            height_m = np.clip(
-                self.height_m(pose), fence.floor_m + FENCE_HEIGHT_MARGIN_M, fence.ceiling_m - FENCE_HEIGHT_MARGIN_M
-            )
-            confined.append(Pose.at(np.array([*end, self.takeoff.down_m - height_m]), pose.yaw_rad))
+            confined.append(self.at_allowed_height(Pose.at(np.array([*end, pose.down_m]), pose.yaw_rad)))
             if is_cut:
                 break
             start = end

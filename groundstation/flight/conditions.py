@@ -42,6 +42,7 @@ class Condition(Enum):
     STATION_STALLED = Effect.RELEASE, "The station stalled or slept", "Keep the lid open and close other programs"
     POSITION_LOST = Effect.LAND, "PX4 does not trust its position", "Check the odometry or GPS"
     BATTERY_CRITICAL = Effect.LAND, "Battery under 10%", "Change the battery"
+    HEALTH_LOST = Effect.LAND, "PX4 has not reported its estimator or battery for 20 s", "Check its sensors"
     UNATTENDED = Effect.LAND, "Nobody has been connected for a minute", "Open the window again"
     POSITION_JUMPED = Effect.ABORT, "PX4's position estimate jumped", "The fence may have shifted: land soon"
     OFF_PATH = Effect.ABORT, "The aircraft is not following its path", "Check the wind, and land"
@@ -54,16 +55,16 @@ class Condition(Enum):
         "Send odometry in LOCAL_NED, or set no origin, and restart PX4",
     )
     BATTERY_RESERVE = Effect.PAUSE, "Battery under 25%", "Come home now, by Retrace or Return, or land"
-    OUTSIDE_FENCE = Effect.PAUSE, "The aircraft is outside the fence", "Retrace, or Resume to fly back inside"
+    OUTSIDE_FENCE = Effect.PAUSE, "The aircraft is outside the fence", "Resume to fly back inside, or land"
     TIME_LIMIT = Effect.PAUSE, "The mission's time limit is reached", "Come home or land"
     DISTANCE_LIMIT = Effect.PAUSE, "The mission's distance limit is reached", "Come home or land"
+    UNKNOWN_HEALTH = Effect.PAUSE, "Waiting for PX4's estimator, battery and parameters", "Wait a few seconds"
     NO_VIDEO = Effect.PAUSE, "No live video from the camera", "Check the camera's sender and camera.url"
     NO_PLANNER = Effect.PAUSE, "The planner is not ready", "Wait for the model to load"
     PLANNER_LATE = Effect.PAUSE, "The planner is not answering", "Close other programs, or use a smaller model"
     WILD_PLAN = Effect.PAUSE, "The planner proposed an impossible path", "Check the model file"
     NOT_RECORDING = Effect.PAUSE, "The flight log cannot be written", "Free disk space and restart the station"
     NOT_PX4 = Effect.BLOCK, "The autopilot is not PX4, and no other is supported", "Use an aircraft with PX4"
-    UNKNOWN_HEALTH = Effect.BLOCK, "Waiting for PX4's estimator, battery and parameters", "Wait a few seconds"
     WRONG_VEHICLE = Effect.BLOCK, "The aircraft has not shown that it is this station's simulator", "Start again"
     SIMULATOR_MODEL = (
         Effect.BLOCK,

@@ -1,11 +1,12 @@
 """The flight state machine. Takeoff and abort happen inside Offboard, so they work without GPS."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from groundstation.flight import actions
+from groundstation.flight import actions, steering
 from groundstation.flight.actions import FLIGHT_ACTIONS, TO_THE_PHOTO
 from groundstation.flight.conditions import Condition, Effect, by_severity, worst
+from groundstation.flight.modes import ModeWatch
 from groundstation.flight.path import PathFollower
 from groundstation.flight.situation import Situation
 from groundstation.messages import Action, Mode, Outcome, Phase, Progress, Request, Setpoint, Status, Telemetry
@@ -13,13 +14,10 @@ from groundstation.mission.schema import Mission
 from planner.interface import Plan, Pose, Verdict
 
 PLAN_LIFETIME_S = 4.0
-RETRACE_SPEED_M_S = 1.5
-_DESCENT_M_S = 0.7
 _STREAM_BEFORE_OFFBOARD_S = 1.0
 _PATIENCE_S = 8.0
-_REQUEST_PERIOD_S = 0.5
+_UNWATCHED_REQUESTS = 3
 _ARMING_IN_TRANSIT_S = 2.5
-_HEARTBEAT_LAG_S = 1.5
 _HANDOVERS = {Phase.LANDING: Mode.LAND, Phase.RETURNING: Mode.RETURN}
 
 
@@ -39,12 +37,11 @@ class Flight:
         self.attempt = 0
         self._has_begun = self._may_arm = False
         self._phase_began_s = self._plan_expires_s = self._commanded_s = -math.inf
-        self._requested_s = self._handover_asked_s = self._obeyed_s = -math.inf
         self._last_action: tuple[Action, Progress] | None = None
         self._follower: PathFollower | None = None
         """Setpoints are streamed exactly while there is one."""
-        self._modes: tuple[Mode, ...] = ()
-        """The mode that the station wants, then those that PX4 may stay in until it obeys."""
+        self._modes = ModeWatch()
+        self._waiting_abort: str | None = None
         self._known_at_retrace: set[Condition] = set()
 
     @property
@@ -101,10 +98,8 @@ class Flight:
             self._hold(Condition.WILD_PLAN.words)
         else:
             is_fenced = self.situation.airspace.holds_back(plan, captured_at, path)
-            self._follower.path, self.reason = (
-                path,
-                f"Held back by the fence. {plan.reason}" if is_fenced else plan.reason,
-            )
+            self._follower.path = path
+            self.reason = f"Held back by the fence. {plan.reason}" if is_fenced else plan.reason
             self._plan_expires_s = self.situation.now_s + PLAN_LIFETIME_S
 
     def tick(self, now_s: float, telemetry: Telemetry | None, station_conditions: set[Condition]) -> Output:
@@ -117,17 +112,17 @@ class Flight:
         elif telemetry and telemetry.armed:
             self.outcome = None
             self._enter(Phase.RELEASED, "The aircraft was armed by someone else")
-        request = self._progress() or (self._last_word() if was_streaming else None)
-        if request and now_s - self._requested_s >= _REQUEST_PERIOD_S:
-            self._requested_s = now_s
-            if self.phase in _HANDOVERS:
-                self._handover_asked_s = now_s
-        else:
-            request = None
+        request = self._modes.ration(self._progress() or (self._last_word() if was_streaming else None), now_s)
         self._judge_last_action()
         return Output(self._follower.advance(elapsed_s) if self._follower else None, request)
 
     def _refusal(self, action: Action) -> str | None:
+        if (
+            action is Action.ABORT
+            and self.phase in _HANDOVERS
+            and self._modes.is_surprising(self.situation.aircraft.mode)
+        ):
+            return actions.NOT_IN_CONTROL
         return actions.refusal(action, self.phase, self.situation, self._has_begun)
 
     def _judge_last_action(self) -> None:
@@ -138,25 +133,15 @@ class Flight:
             elif self.situation.now_s - self._commanded_s > _PATIENCE_S:
                 self._last_action = action, Progress.FAILED
 
-    @property
-    def _is_handed_over(self) -> bool:
-        return self._modes == (_HANDOVERS.get(self.phase),)
-
     def _react(self) -> None:
         """Answers what has gone wrong."""
         aircraft, conditions, now_s = self.situation.aircraft, self.situation.conditions, self.situation.now_s
         if self._follower and conditions & {Condition.POSITION_JUMPED, Condition.OFF_PATH}:
             # The old setpoint would pull the aircraft across the gap.
             self._follower = PathFollower(aircraft.pose, self._follower.speed_m_s)
-        if self.phase is Phase.RETURNING and self._is_handed_over and aircraft.mode is Mode.LAND:
+        if self.phase is Phase.RETURNING and self._modes.is_obeyed and aircraft.mode is Mode.LAND:
             self._hand_over(Phase.LANDING, "PX4 is landing")
-        # Until a request sent just before has had time to take effect, its mode is no surprise.
-        if self._modes[:1] == (aircraft.mode,) and (
-            self.phase in _HANDOVERS or now_s - self._handover_asked_s > _HEARTBEAT_LAG_S
-        ):
-            self._modes, self._obeyed_s = (aircraft.mode,), now_s
-        # PX4 leaves Land as it disarms, but the heartbeat that says so comes up to a second later.
-        disarming = self._is_handed_over and now_s - self._obeyed_s < _HEARTBEAT_LAG_S
+        self._modes.observe(aircraft.mode, now_s)
 
         if not aircraft.armed and not (self._may_arm and self.phase is Phase.ENGAGING):
             self._follower = None
@@ -164,35 +149,39 @@ class Flight:
                 self._has_begun = False
                 self.situation.overridden.clear()
                 self._enter(Phase.ON_GROUND, "Landed" if self.phase in _HANDOVERS else "The aircraft has disarmed")
-        elif self.phase is Phase.RELEASED or (disarming and aircraft.mode not in self._modes):
+        elif self.phase is Phase.RELEASED:
             return
-        elif Condition.STATION_STALLED in conditions and self.phase not in _HANDOVERS:
+        elif Condition.STATION_STALLED in conditions and self._modes.wanted is Mode.OFFBOARD:
             # Named first, since it causes the stale telemetry and the failsafe that are found with it.
             self._release(Condition.STATION_STALLED.words)
-        elif aircraft.armed and aircraft.mode not in self._modes:
-            self._release(f"PX4 changed to {aircraft.mode.value.title()} mode: a failsafe, or the radio pilot")
+        elif self._modes.is_surprising(aircraft.mode):
+            if not self._modes.may_be_disarming(now_s):
+                self._release(f"PX4 changed to {aircraft.mode.value.title()} mode: a failsafe, or the radio pilot")
         elif cause := worst(conditions, Effect.RELEASE):
-            # Land and Return need no stream, so they go on being requested over a failing link.
-            if self.phase in _HANDOVERS:
+            if self._modes.wanted is not Mode.OFFBOARD:  # Land and Return need no stream.
                 self._follower = None
             else:
                 self._release(cause.words)
         elif self.phase is not Phase.LANDING and (cause := worst(conditions, Effect.LAND)):
             self._hand_over(Phase.LANDING, cause.words)
-        elif cause := self._cause_to_hold():
-            self._hold(cause.words)
+        elif reason := self._reason_to_hold():
+            self._hold(reason)
 
-    def _cause_to_hold(self) -> Condition | None:
-        conditions = self.situation.conditions
+    def _reason_to_hold(self) -> str | None:
+        conditions, cause = self.situation.conditions, None
         if self.phase is Phase.RETRACING:  # What the pilot came home from must not stop them coming home.
-            return worst(conditions - self._known_at_retrace, Effect.ABORT)
-        return worst(conditions, Effect.PAUSE) if self.phase in TO_THE_PHOTO else None
+            cause = worst(conditions - self._known_at_retrace, Effect.ABORT)
+        elif self.phase in TO_THE_PHOTO:
+            cause = worst(conditions, Effect.PAUSE)
+        elif self._waiting_abort and self._refusal(Action.ABORT) is None:
+            return self._waiting_abort
+        return cause.words if cause else None
 
     def _progress(self) -> Request | None:
         """Carries the phase on, and returns what PX4 has still to be asked for."""
         if self._last_action == (Action.KILL, Progress.PENDING):
             return Request.KILL
-        if self.phase in _HANDOVERS:
+        if self._modes.wanted in _HANDOVERS.values() and self.phase in _HANDOVERS:
             return self._progress_handover()
         if self._follower is None:
             return None
@@ -201,7 +190,7 @@ class Flight:
             self._steer(self._follower)
         elif in_phase_s > _PATIENCE_S:
             self._release(f"PX4 refused {'to arm' if aircraft.mode is Mode.OFFBOARD else 'Offboard mode'}")
-        elif in_phase_s > _STREAM_BEFORE_OFFBOARD_S or self.phase is Phase.HOLDING:
+        elif in_phase_s > _STREAM_BEFORE_OFFBOARD_S or self.phase in (Phase.HOLDING, Phase.LANDING):
             return Request.ARM if aircraft.mode is Mode.OFFBOARD else Request.OFFBOARD
         return None
 
@@ -212,71 +201,76 @@ class Flight:
         return Request.STOP if link_failed and Condition.STATION_STALLED not in self.situation.conditions else None
 
     def _steer(self, follower: PathFollower) -> None:
-        situation, airspace = self.situation, self.situation.airspace
-        if self.phase is Phase.HOLDING or not (airspace and situation.trail):
-            return
-        aircraft, flying = situation.aircraft, situation.mission.flight
-        if self.phase is Phase.ENGAGING:
-            must_climb = airspace.height_m(follower.pose) < situation.mission.fence.floor_m
-            top = replace(follower.pose, down_m=airspace.takeoff.down_m - flying.takeoff_height_m)
-            follower.path = airspace.confine([top if must_climb else follower.pose], follower.pose)
-            self._enter(Phase.TAKING_OFF, "Climbing" if must_climb else "Steadying")
-        elif (
-            self.phase is Phase.TAKING_OFF and follower.has_finished and follower.pose.distance_to(aircraft.pose) < 0.7
-        ):
-            self._enter(Phase.NAVIGATING, "Waiting for the first plan")
-        elif self.phase is Phase.NAVIGATING:
-            if situation.now_s > self._plan_expires_s or airspace.would_coast_out(aircraft.pose, aircraft.velocity_m_s):
-                follower.path = []
-        elif self.phase is Phase.RETRACING and follower.has_finished:
-            if follower.path:
+        situation, aircraft = self.situation, self.situation.aircraft
+        match self.phase:
+            case Phase.ENGAGING:
+                self._enter(Phase.TAKING_OFF, "Climbing" if steering.begin_climb(follower, situation) else "Steadying")
+            case Phase.TAKING_OFF if steering.climb(follower, situation):
+                self._enter(Phase.NAVIGATING, "Waiting for the first plan")
+            case Phase.NAVIGATING if situation.airspace:
+                has_expired = situation.now_s > self._plan_expires_s
+                if has_expired or situation.airspace.would_coast_out(aircraft.pose, aircraft.velocity_m_s):
+                    follower.path = []
+            case Phase.RETRACING if follower.has_finished and follower.path:
                 self._hold("Above the takeoff point")
-            else:
-                follower.path, follower.turns_first = situation.trail.way_home(follower.pose), True
-                follower.speed_m_s = min(flying.speed_m_s, RETRACE_SPEED_M_S)
+            case Phase.RETRACING if follower.has_finished:
+                steering.begin_retrace(follower, situation)
+            case Phase.LANDING if steering.descend(follower, situation):
+                follower.path = []
+                self._modes.want(Mode.LAND, aircraft.mode)
 
     def _progress_handover(self) -> Request | None:
-        follower, situation = self._follower, self.situation
-        if self._is_handed_over:
+        follower, request = self._follower, Request(_HANDOVERS[self.phase])
+        is_overdue = self.situation.now_s - self._phase_began_s > _PATIENCE_S
+        if self._modes.is_obeyed:
             self._follower = None
-            return None
-        request = Request(_HANDOVERS[self.phase])
-        if request is Request.RETURN and situation.now_s - self._phase_began_s > _PATIENCE_S and follower:
-            self._hold("PX4 refused to return")
-            return None
-        if follower is None or Condition.POSITION_LOST in situation.conditions:
-            return request
-        if Condition.LAND_FLIES_AWAY in situation.conditions:
-            # Descend in Offboard instead. Land is safe once the ground has stopped the aircraft.
-            follower.path, follower.speed_m_s = [replace(follower.pose, down_m=follower.pose.down_m + 2)], _DESCENT_M_S
-            if follower.pose.down_m - situation.aircraft.pose.down_m > 1:
+        elif follower is None:
+            # Outside Offboard, or without telemetry, a takeover looks like a lost request: so ask only briefly.
+            if self._modes.requests < _UNWATCHED_REQUESTS:
                 return request
-            return Request.OFFBOARD if situation.aircraft.mode is not Mode.OFFBOARD else None
-        # Asked at speed, Land overshoots and comes back.
-        return request if follower.at_rest else None
+            if is_overdue:
+                self._release(f"PX4 did not confirm {request.value.title()}")
+        elif request is Request.RETURN and is_overdue:
+            self._hold("PX4 refused to return")
+        elif follower.at_rest or Condition.POSITION_LOST in self.situation.conditions:
+            return request  # Asked at speed, Land would overshoot and come back.
+        return None
 
     def _take_control(self) -> None:
         """Brakes in Offboard. If the stream was off, it starts again from the measured position."""
         aircraft, speed_m_s = self.situation.aircraft, self.situation.mission.flight.speed_m_s
         self._follower = follower = self._follower or PathFollower(aircraft.pose, speed_m_s, aircraft.velocity_m_s)
         follower.path, follower.speed_m_s, follower.turns_first = [], speed_m_s, False
-        self._modes = Mode.OFFBOARD, aircraft.mode, *self._modes[:1]
+        self._modes.want(Mode.OFFBOARD, aircraft.mode)
 
     def _hold(self, reason: str, outcome: Outcome = Outcome.ABORTED) -> None:
-        if self.situation.is_airborne:
+        is_hand_flown = self.situation.aircraft.mode not in (Mode.OFFBOARD, *_HANDOVERS.values())
+        if not self.situation.is_airborne:  # Held on the ground, PX4 would keep its motors running. Land disarms it.
+            self._hand_over(Phase.LANDING, reason)
+        elif is_hand_flown and not self._modes.requests:
+            self._release(reason)
+        elif self.phase in _HANDOVERS and worst(self.situation.conditions, Effect.RELEASE):
+            self._waiting_abort = reason  # There is no position to hold until telemetry is back.
+        else:
             self._take_control()
             self._end(Phase.HOLDING, reason, outcome)
-        else:  # Held on the ground, PX4 would keep its motors running. Land disarms it.
-            self._hand_over(Phase.LANDING, reason)
 
     def _hand_over(self, phase: Phase, reason: str) -> None:
-        if self._follower or (Condition.LAND_FLIES_AWAY in self.situation.conditions and self.situation.is_airborne):
+        conditions = self.situation.conditions
+        descends_in_offboard = (
+            Condition.LAND_FLIES_AWAY in conditions
+            and Condition.POSITION_LOST not in conditions
+            and self.situation.is_airborne
+        )
+        if self._follower or descends_in_offboard:
             self._take_control()
-        self._modes = _HANDOVERS[phase], self.situation.aircraft.mode, Mode.OFFBOARD
+        if not descends_in_offboard:
+            self._modes.want(_HANDOVERS[phase], self.situation.aircraft.mode)
         self._end(phase, reason)
 
     def _release(self, reason: str) -> None:
-        self._follower, self._modes = None, ()
+        self._follower = None
+        self._modes.want(None, self.situation.aircraft.mode)
         self._end(Phase.RELEASED, reason)
 
     def _end(self, phase: Phase, reason: str, outcome: Outcome = Outcome.ABORTED) -> None:
@@ -284,5 +278,4 @@ class Flight:
         self._enter(phase, reason)
 
     def _enter(self, phase: Phase, reason: str) -> None:
-        self.phase, self.reason, self._phase_began_s = phase, reason, self.situation.now_s
-        self._requested_s = -math.inf
+        self.phase, self.reason, self._phase_began_s, self._waiting_abort = phase, reason, self.situation.now_s, None

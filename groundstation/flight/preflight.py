@@ -37,7 +37,7 @@ def corrections(parameters: Parameters) -> dict[str, float]:
 
 def aircraft_conditions(now_s: float, telemetry: Telemetry | None, parameters: Parameters | None) -> set[Condition]:
     if telemetry is None or now_s - telemetry.received_s > LINK_GAP_S:
-        return {Condition.NO_TELEMETRY}
+        return {Condition.NO_TELEMETRY} | holding({Condition.NOT_PX4: telemetry and not telemetry.is_px4})
     battery = math.inf if telemetry.battery_share is None else telemetry.battery_share
     checks = {
         Condition.TWO_VEHICLES: telemetry.identity_in_doubt,

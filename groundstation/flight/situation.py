@@ -4,6 +4,7 @@ import math
 
 from groundstation.flight.airspace import Airspace
 from groundstation.flight.conditions import LINK_GAP_S, Condition, holding
+from groundstation.flight.jumps import JumpDetector
 from groundstation.flight.preflight import Parameters, aircraft_conditions
 from groundstation.flight.trail import Trail
 from groundstation.messages import Phase, Telemetry
@@ -14,6 +15,7 @@ _CARRIED_M, _CARRIED_RAD = 1.5, math.radians(2)
 _HOVER_M_S = 1.5
 _AIRBORNE_M = 0.5
 _ODOMETER_STEP_M = 0.5
+_HEALTH_PATIENCE_S = 20.0
 _OFF_PATH_M = 4.0
 
 
@@ -30,7 +32,8 @@ class Situation:
         self.conditions = {Condition.NO_TELEMETRY}
         self.overridden: set[Condition] = set()
         self._counted_at = Pose(0, 0, 0)
-        self._disarmed_s = -math.inf
+        self._jumps = JumpDetector()
+        self._disarmed_s = self._health_known_s = -math.inf
 
     @property
     def aircraft(self) -> Telemetry:
@@ -39,21 +42,24 @@ class Situation:
 
     @property
     def is_airborne(self) -> bool:
-        if not (self.telemetry and self.telemetry.armed):
+        if not (self.telemetry and self.telemetry.armed) or self.telemetry.reports_landed:
             return False
         return self.airspace is None or abs(self.airspace.height_m(self.telemetry.pose)) > _AIRBORNE_M
 
     def update(
         self, now_s: float, telemetry: Telemetry | None, others: set[Condition], phase: Phase, setpoint: Pose | None
     ) -> None:
-        before, stalled = self.telemetry, phase is not Phase.ON_GROUND and now_s - self.now_s > LINK_GAP_S
-        self.now_s, self.telemetry = now_s, telemetry or before
+        stalled = phase is not Phase.ON_GROUND and now_s - self.now_s > LINK_GAP_S
+        self.now_s, self.telemetry = now_s, telemetry or self.telemetry
         conditions = others | aircraft_conditions(now_s, telemetry, self.parameters)
         conditions |= holding({Condition.STATION_STALLED: stalled})
         if telemetry and Condition.NO_TELEMETRY not in conditions:
-            jumped = before is not None and before.estimator_resets not in (None, telemetry.estimator_resets)
+            jumped = self._jumps.has_jumped(telemetry)
+            if Condition.UNKNOWN_HEALTH not in conditions or phase in (Phase.ON_GROUND, Phase.RELEASED):
+                self._health_known_s = now_s
             self._keep_track(telemetry, phase, jumped)
             checks = {
+                Condition.HEALTH_LOST: now_s - self._health_known_s > _HEALTH_PATIENCE_S,
                 Condition.POSITION_JUMPED: jumped and telemetry.armed,
                 Condition.OFF_PATH: setpoint and setpoint.distance_to(telemetry.pose) > _OFF_PATH_M,
                 Condition.NOT_HOVERING: phase is Phase.RELEASED and math.hypot(*telemetry.velocity_m_s) > _HOVER_M_S,
@@ -70,6 +76,7 @@ class Situation:
                 self._settle(telemetry)
         elif airspace and self.trail:
             self.trail.is_sound &= not jumped
+            self.trail.has_left_fence |= not airspace.is_over_allowed_ground(pose)
             self.trail.add(pose)
             # In steps, so that the noise of a hover adds no distance.
             if (step_m := self._counted_at.distance_to(pose)) > _ODOMETER_STEP_M:

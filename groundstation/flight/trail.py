@@ -14,6 +14,7 @@ class Trail:
     def __init__(self, takeoff: Pose) -> None:
         self.is_sound = True
         """False after an estimator reset, when the places no longer mean what they did."""
+        self.has_left_fence = False
         self._places = takeoff.position[None]
 
     def add(self, pose: Pose) -> None:

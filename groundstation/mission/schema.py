@@ -72,8 +72,16 @@ class Fence(Section):
 
 
 class Vehicle(Section):
-    url: str = Field("auto", pattern=r"^(auto|(udpin|udpout|tcpin|tcpout|serial)://\S+)$")
+    url: str = "auto"
     simulated: bool = False
+
+    @field_validator("url")
+    @classmethod
+    def _is_a_link(cls, url: str) -> str:
+        scheme, separator, address = url.strip().partition("://")
+        if scheme.lower() not in (("udpin", "udpout", "tcpin", "tcpout", "serial") if address else ("auto",)):
+            raise ValueError("give auto, or a link such as udpin://0.0.0.0:14550 or serial:///dev/ttyUSB0:57600")
+        return scheme.lower() + separator * bool(address) + address
 
 
 class Camera(Section):

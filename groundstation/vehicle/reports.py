@@ -16,6 +16,7 @@ RATES_HZ = {
     "CURRENT_MODE": (436, 10),
     "ESTIMATOR_STATUS": (230, 5),
     "ODOMETRY": (331, 5),
+    "EXTENDED_SYS_STATE": (245, 5),
     "SYS_STATUS": (1, 2),
 }
 GLOBAL_RATES_HZ = {"GLOBAL_POSITION_INT": (33, 5), "HOME_POSITION": (242, 1)}
@@ -24,6 +25,7 @@ MESSAGES = (*RATES_HZ, *GLOBAL_RATES_HZ, "HEARTBEAT", "AUTOPILOT_VERSION", "STAT
 _STALE_S = 3.0
 _AUTOPILOT_PX4 = 12
 _ARMED_FLAG = 128
+_ON_GROUND = 1
 _RC_RECEIVER_BIT = 65536
 _GAP_WINDOW_S = 5.0
 _TEXT_CHUNK = 50
@@ -87,6 +89,7 @@ class Reports:
             estimator_resets=self._field("ODOMETRY", "reset_counter", now_s, math.inf),
             battery_share=percent / 100 if percent in range(101) else None,
             latitude_longitude_deg=place and (place["lat"] / 1e7, place["lon"] / 1e7),
+            reports_landed=self._field("EXTENDED_SYS_STATE", "landed_state", now_s, 1.0) == _ON_GROUND,
             has_gps=bool(place and flags and flags & px4.GPS_AIDED_FLAG),
             has_origin=bool(flags and flags & px4.GLOBAL_ORIGIN_FLAG),
             has_home="HOME_POSITION" in self._newest,

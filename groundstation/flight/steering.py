@@ -1,0 +1,42 @@
+"""The paths that the station makes itself, without the planner."""
+
+from dataclasses import replace
+
+from groundstation.flight.path import PathFollower
+from groundstation.flight.situation import Situation
+
+RETRACE_SPEED_M_S = 1.5
+_DESCENT_M_S = 0.7
+_SPOOLING_LEAD_M, _SPOOLING_M_S = 1.0, 0.2
+_STEADY_M = 0.7
+_STOPPED_BY_GROUND_M = 1.0
+
+
+def begin_climb(follower: PathFollower, situation: Situation) -> bool:
+    """To the takeoff height; or, with False, from a hover to the nearest place inside the fence."""
+    airspace, mission = situation.airspace, situation.mission
+    assert airspace
+    must_climb = airspace.height_m(follower.pose) < mission.fence.floor_m
+    top = replace(follower.pose, down_m=airspace.takeoff.down_m - mission.flight.takeoff_height_m)
+    follower.path = airspace.confine([top if must_climb else follower.pose], follower.pose)
+    return must_climb
+
+
+def climb(follower: PathFollower, situation: Situation) -> bool:
+    """True at the top. The setpoint waits for the motors to spool up, so that the aircraft does not leap after it."""
+    lead_m = follower.pose.distance_to(situation.aircraft.pose)
+    is_spooling = lead_m > _SPOOLING_LEAD_M and not situation.is_airborne
+    follower.speed_m_s = _SPOOLING_M_S if is_spooling else situation.mission.flight.speed_m_s
+    return follower.has_finished and lead_m < _STEADY_M
+
+
+def begin_retrace(follower: PathFollower, situation: Situation) -> None:
+    assert situation.airspace and situation.trail
+    follower.path = [situation.airspace.at_allowed_height(pose) for pose in situation.trail.way_home(follower.pose)]
+    follower.speed_m_s, follower.turns_first = min(situation.mission.flight.speed_m_s, RETRACE_SPEED_M_S), True
+
+
+def descend(follower: PathFollower, situation: Situation) -> bool:
+    """True once the ground has stopped the aircraft."""
+    follower.path, follower.speed_m_s = [replace(follower.pose, down_m=follower.pose.down_m + 2)], _DESCENT_M_S
+    return follower.pose.down_m - situation.aircraft.pose.down_m > _STOPPED_BY_GROUND_M
