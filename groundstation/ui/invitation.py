@@ -4,11 +4,11 @@ import io
 
 import segno
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QLineEdit, QVBoxLayout, QWidget
 
 from groundstation.messages import Invitation
-from groundstation.ui.labels import label
+from groundstation.ui.labels import label, panel
+from groundstation.ui.picture import Picture
 
 
 class InvitationCard(QWidget):
@@ -16,20 +16,16 @@ class InvitationCard(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._picture, self.code = label("qr"), QLineEdit(readOnly=True)
-        self._picture.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._picture, self.code = Picture(), QLineEdit(readOnly=True)
+        self.code.setAlignment(Qt.AlignmentFlag.AlignCenter)
         layout = QVBoxLayout(self)
-        for widget in (
-            label("caption", "SCAN WITH THE SUPERVISOR'S PHONE"),
-            self._picture,
-            label("caption", "OR RUN ON A SECOND LAPTOP"),
-            self.code,
-        ):
-            layout.addWidget(widget)
+        layout.setContentsMargins(0, 0, 0, 0)
+        caption = label("caption", "SUPERVISORS: SCAN WITH A PHONE, OR RUN THE COMMAND ON A LAPTOP")
+        layout.addWidget(panel(caption, self._picture, self.code))
 
     def show_invitation(self, invitation: Invitation) -> None:
         png = io.BytesIO()
-        segno.make(invitation.page_url, error="l").save(png, kind="png", scale=4)
-        self._picture.setPixmap(QPixmap.fromImage(QImage.fromData(png.getvalue())))
+        segno.make(invitation.page_url, error="l").save(png, kind="png", scale=8)
+        self._picture.show_encoded(png.getvalue())
         self.code.setText(f"python run.py supervise {invitation.pairing_code}")
         self.code.setCursorPosition(0)

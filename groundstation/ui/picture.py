@@ -1,4 +1,4 @@
-"""Shows the live video or the goal photo."""
+"""Shows a picture whole, as large as it fits."""
 
 from PySide6.QtCore import QPoint, QRect, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
@@ -12,11 +12,11 @@ class Picture(QWidget):
         super().__init__()
         self.image = QImage()
         self.notice = ""
-        self.setMinimumSize(200, 150)
+        self.setMinimumSize(160, 110)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
-    def show_jpeg(self, jpeg: bytes) -> None:
-        self.image = QImage.fromData(jpeg)
+    def show_encoded(self, jpeg_or_png: bytes) -> None:
+        self.image = QImage.fromData(jpeg_or_png)
         self.update()
 
     def set_notice(self, notice: str) -> None:

@@ -13,6 +13,11 @@ QLabel#value {{ font-size: 19px; font-weight: 600; }}
 QLabel#headline {{ font-size: 25px; font-weight: 700; }}
 QLabel#problem {{ color: {CAUTION}; }}
 QLabel#remedy {{ color: {MUTED}; }}
+QLineEdit {{ border: none; font-size: 12px; }}
+QScrollBar {{ width: 8px; }}
+QScrollBar::handle {{ background: {MUTED}; border-radius: 4px; }}
+QScrollBar::add-line, QScrollBar::sub-line {{ height: 0; }}
+QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
 QPushButton {{ background: #394554; border: 2px solid transparent; border-radius: 8px; min-height: 52px;
     padding: 0 34px; font-size: 18px; font-weight: 600; }}
 QPushButton:focus {{ border-color: {TEXT}; }}

@@ -82,11 +82,11 @@ class Window(QWidget):
                 self.setWindowTitle(f"{mission.name} - Groundstation")
                 aircraft = "SIMULATED AIRCRAFT" if self._is_simulated else "REAL AIRCRAFT"
                 self._video_caption.setText("  ·  ".join(["LIVE VIDEO", aircraft, *["SHADOW MODE"] * message.shadow]))
-                self.goal.show_jpeg(message.goal_jpeg)
+                self.goal.show_encoded(message.goal_jpeg)
                 self.map.lens = mission.camera.lens
             case Frame():
                 self._frame_s = message.received_s
-                self.video.show_jpeg(message.jpeg)
+                self.video.show_encoded(message.jpeg)
             case Telemetry():
                 self._telemetry = message
             case Status():
