@@ -11,7 +11,7 @@ from groundstation.core.rendezvous import announced
 from groundstation.core.settings import CoreSettings
 from groundstation.core.station import Station
 from groundstation.link.client import Address
-from groundstation.link.processes import read_settings, spawn, stop
+from groundstation.link.processes import read_settings, spawn, stay_responsive, stop
 from groundstation.link.server import Role
 from groundstation.logs.recorder import Recorder
 
@@ -40,4 +40,5 @@ async def main(settings: CoreSettings) -> None:
 
 
 signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # So that the log is closed whole.
+stay_responsive()
 asyncio.run(main(read_settings(CoreSettings)))

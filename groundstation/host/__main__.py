@@ -1,8 +1,8 @@
 import os
-import sys
 import time
 from collections.abc import Iterator
 
+from groundstation.link.processes import yield_to_flight
 from groundstation.link.worker import serve_core
 from groundstation.messages import Briefing, Message, PlannerReady, PlanReply, PlanRequest
 from groundstation.mission.photos import from_jpeg
@@ -29,6 +29,5 @@ def planning(briefing: Briefing, requests: Iterator[Message]) -> Iterator[Messag
 
 # Flight control and video come first: leave them a core, and yield to them on the others.
 limit_threads((os.cpu_count() or 1) - 1)
-if sys.platform != "win32":
-    os.nice(5)
+yield_to_flight()
 serve_core(planning)

@@ -7,6 +7,7 @@ import qasync
 from PySide6.QtWidgets import QApplication
 
 from groundstation.link.client import Address, connect
+from groundstation.link.processes import stay_responsive
 from groundstation.messages import Action, Command, Status
 from groundstation.ui.window import Window
 
@@ -16,6 +17,7 @@ def run_window(address: Address, start: bool) -> None:
     application.setQuitOnLastWindowClosed(False)
     window = Window()
     window.show()
+    stay_responsive()
 
     def interrupt(*_: object) -> None:
         if not window.close():

@@ -10,7 +10,8 @@ from groundstation.ui import theme
 from planner.interface import Lens, Pose, Waypoint
 
 _TRACK_SPACING_M = 0.3
-_MARGIN_M = 18.0
+_MARGIN_M = 12.0
+_RANGE_STEP_M = 10.0
 _CONE_M = 9.0
 
 
@@ -30,6 +31,7 @@ class Map(pg.PlotWidget):
         self.plot([0], [0], pen=None, symbol="s", symbolSize=9, symbolBrush=theme.GOOD, symbolPen=None, name="Takeoff")
         self._aircraft = self.plot(pen=None, symbol="o", symbolSize=11, symbolBrush=theme.TEXT, symbolPen=None)
         self._flown: list[Pose] = []
+        self._edges_m: tuple[float, ...] = ()
         self.lens, self.boundary = Lens(math.pi / 2), Boundary(rings=())
         self._frame(np.zeros((1, 2)))
 
@@ -56,5 +58,9 @@ class Map(pg.PlotWidget):
         self._frame(track)
 
     def _frame(self, places: np.ndarray) -> None:
-        (west, south), (east, north) = places.min(0) - _MARGIN_M, places.max(0) + _MARGIN_M
-        self.setRange(xRange=(west, east), yRange=(south, north), padding=0)
+        """In steps, since laying out the axes again takes long enough to delay an Abort."""
+        west, south = np.floor((places.min(0) - _MARGIN_M) / _RANGE_STEP_M) * _RANGE_STEP_M
+        east, north = np.ceil((places.max(0) + _MARGIN_M) / _RANGE_STEP_M) * _RANGE_STEP_M
+        if self._edges_m != (edges_m := (west, south, east, north)):
+            self._edges_m = edges_m
+            self.setRange(xRange=(west, east), yRange=(south, north), padding=0)

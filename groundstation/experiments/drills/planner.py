@@ -2,7 +2,6 @@
 
 import math
 import os
-import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from pathlib import Path
 from PIL import Image
 
 from groundstation.experiments.drills.script import LATE_S, LEG_M, Script
+from groundstation.link.processes import yield_to_flight
 from groundstation.link.worker import serve_core
 from groundstation.messages import Briefing, Message, PlannerReady, PlanReply, PlanRequest
 from groundstation.mission.photos import from_jpeg
@@ -57,6 +57,5 @@ def _load_every_core(picture: Pixels) -> None:
         threading.Thread(target=encode_for_ever, daemon=True).start()
 
 
-if sys.platform != "win32":
-    os.nice(5)
+yield_to_flight()
 serve_core(scripted_planning)
