@@ -5,6 +5,7 @@ import random
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -67,16 +68,23 @@ async def _time_aborts(presses: int, report: Report, log: Path) -> Timing:
     phone_s, warnings = [], []
     async with rigged(mission, log, seed=0) as rig:
         window = await rig.open_window()
-        await rig.take_off()
-        started_s = time.monotonic()
-        psutil.cpu_percent()
-
-        window_s = await _time_presses(rig, window, presses, partial(report, "Pressing in the window"))
-        try:
-            async with open_phone((await rig.share()).page_url) as phone:
+        async with AsyncExitStack() as browser:
+            try:
+                phone = await browser.enter_async_context(open_phone((await rig.share()).page_url))
+                await phone.press_abort()  # The test that preflight asks of every supervisor.
+            except NoBrowser as error:
+                phone = None
+                warnings.append(f"The phone page was not timed. {error}")
+            await rig.take_off()
+            started_s = time.monotonic()
+            psutil.cpu_percent()
+            if phone:
                 phone_s = await _time_presses(rig, phone, presses, partial(report, "Pressing on the page"))
-        except NoBrowser as error:
-            warnings.append(f"The phone page was not timed. {error}")
+        if phone:  # Its supervisor has gone, which the station answers with a hold.
+            await rig.pilot.until_offered(Action.RELEASE)
+            await rig.pilot.press(Action.RELEASE)
+            await _resume(rig)
+        window_s = await _time_presses(rig, window, presses, partial(report, "Pressing in the window"))
         busy_share = psutil.cpu_percent() / 100
         sent_s = [setpoint.time_s for setpoint in rig.wire.setpoints if setpoint.time_s > started_s]
         gaps_s = [after - before for before, after in pairwise([*sent_s, time.monotonic()])]
@@ -90,10 +98,14 @@ async def _time_presses(rig: Rig, hand: Window | Phone, count: int, report: Call
         times_s.append(await _time_press(rig, hand))
         if isinstance(hand, Phone):
             await hand.release()
-        await rig.pilot.until_offered(Action.RESUME)
-        await rig.pilot.press(Action.RESUME)
+        await _resume(rig)
         report(done, count)
     return times_s
+
+
+async def _resume(rig: Rig) -> None:
+    await rig.pilot.until_offered(Action.RESUME)
+    await rig.pilot.press(Action.RESUME)
 
 
 async def _time_press(rig: Rig, hand: Window | Phone) -> float:
