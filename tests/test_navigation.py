@@ -70,12 +70,11 @@ def test_each_profile_plans_with_the_authors_kind_of_model(vectors, episode, app
     assert approach[0].odometry.moved_by(plan.path[0]).distance_to(approach[0].odometry) < 9
 
 
-def test_an_episode_arrives_and_a_photo_of_another_town_does_not():
+def test_a_lockstep_episode_arrives_and_the_blind_control_flies_the_mean_distance():
     arrival = run_episode(Evaluation(DEMO_MODEL, split=Split.VALIDATION), 1)
     assert (arrival.ending, arrival.goal_error_m < 2) == ("arrived", True)
-    assert (
-        run_episode(Evaluation(DEMO_MODEL, split=Split.VALIDATION, control=Control.WRONG_GOAL), 1).ending != "arrived"
-    )
+    blind = run_episode(Evaluation(DEMO_MODEL, split=Split.VALIDATION, control=Control.STRAIGHT), 1)
+    assert (blind.ending, blind.flown_m) == ("arrived", pytest.approx(57.5, abs=1.5))
 
 
 def test_scores_count_only_the_navigator_s_own_stops():
