@@ -147,7 +147,7 @@ def test_ctrl_c_leaves_the_core_holding_for_a_window_to_rejoin(example_mission, 
     with spawn("groundstation.sim", SimulatorSettings(rehearsal=Rehearsal(), unique_id=1, **ports)):
         command = [sys.executable, "-m", "groundstation", "fly", mission, "--json", "--log", tmp_path / "flight.mcap"]
         with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as fly:
-            assert any(b"Climbing" in line and b"speed 1." in line for line in fly.stderr)
+            assert any(b"Flying to the photo" in line for line in fly.stderr)
             fly.send_signal(signal.SIGINT)
             assert (json.loads(fly.stdout.readline())["outcome"], fly.wait()) == ("aborted", 1)
             status, result = groundstation("fly", mission)
