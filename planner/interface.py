@@ -84,10 +84,46 @@ class Lens:
     """A pinhole camera with square pixels, fixed to the body and looking forward."""
 
     horizontal_fov_rad: float
+    tilt_rad: float = 0.0
+    """Up from the nose."""
+
+    def world_from_camera(self, body: Pose) -> Array:
+        cos, sin = math.cos(self.tilt_rad), math.sin(self.tilt_rad)
+        return body.world_from_camera @ np.array([[1.0, 0.0, 0.0], [0.0, cos, -sin], [0.0, sin, cos]])
 
     def matrix(self, width: int, height: int) -> Array:
         focal = width / 2 / math.tan(self.horizontal_fov_rad / 2)
         return np.array([[focal, 0.0, (width - 1) / 2], [0.0, focal, (height - 1) / 2], [0.0, 0.0, 1.0]])
+
+
+@dataclass(frozen=True)
+class GoalPhoto:
+    pixels: Pixels
+    horizontal_fov_rad: float | None = None
+    """None is unknown, and the navigator estimates it."""
+
+
+@dataclass(frozen=True)
+class Scan:
+    """How far the range sensors see clear. None is a direction that they do not see."""
+
+    pose: Pose
+    around_m: tuple[float | None, ...]
+    """A level ring of equal sectors, clockwise; the first is centred on the nose."""
+    echoes: tuple[bool, ...]
+    """Whether each sector ends at an obstacle, and not just at the end of the sensor's reach."""
+    below_m: float | None = None
+    above_m: float | None = None
+
+
+@dataclass(frozen=True)
+class Room:
+    """Where the fence lets the aircraft go."""
+
+    lowest_down_m: float
+    highest_down_m: float
+    around_m: tuple[float, ...]
+    """How far it may fly in each of these equal directions, clockwise from north."""
 
 
 @dataclass(frozen=True)
@@ -96,12 +132,47 @@ class Observation:
     lens: Lens
     odometry: Pose
     """Where the aircraft believed it was when the frame was captured."""
+    scan: Scan | None = None
+    room: Room | None = None
 
 
 class Verdict(StrEnum):
     FLYING = "flying"
     ARRIVED = "arrived"
+    PROBABLY_HERE = "probably_here"
+    """The view resembles the photo, but geometry cannot show it. A person decides."""
     LOST = "lost"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    end: Waypoint
+    cost: float
+
+
+@dataclass(frozen=True)
+class Insight:
+    """What lay behind a plan, for the pilot and the reviewer. Places are relative to the observation's odometry."""
+
+    viewpoint: Waypoint | None = None
+    """Where the photo is believed to have been taken."""
+    inliers: int = 0
+    """Matched features behind that belief; none while it is the world model's guess."""
+    candidates: tuple[Candidate, ...] = ()
+    """Scored at this step. The world model does not run at every step."""
+    explained: tuple[float | None, ...] = ()
+    """For the best candidate, the error that uncertainty explains: a square grid, row by row; None off the photo."""
+    unexplained: tuple[float | None, ...] = ()
+    photo_share: tuple[float, float] = (1.0, 1.0)
+    """The photo's width and height as shares of the grid's. They have the same centre."""
+
+
+@dataclass(frozen=True)
+class Arrival:
+    error_m: float
+    """The estimated distance from the photo's viewpoint."""
+    matches: tuple[tuple[float, float, float, float], ...] = ()
+    """Right and down in the photo, then in the frame, as shares of each picture's width and height."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +182,8 @@ class Plan:
     """What the navigator is doing, in words for the pilot."""
     path: tuple[Waypoint, ...] = ()
     """Relative to the observation's odometry. The aircraft comes to rest at its end."""
+    insight: Insight | None = None
+    arrival: Arrival | None = None
 
 
 class Navigator(Protocol):

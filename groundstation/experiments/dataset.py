@@ -9,15 +9,17 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from groundstation.experiments.workers import in_parallel
+from groundstation.sim import phone
 from groundstation.sim.camera import Camera
 from groundstation.sim.episodes import find_route
 from groundstation.sim.scenery import Town
 from groundstation.sim.town import Split, make_town
-from planner.interface import Lens, Pixels, Pose, yaw_rotation
-from planner.training.trajectories import is_written, write_trajectory
+from planner.interface import Array, GoalPhoto, Lens, Pixels, Pose, yaw_rotation
+from planner.training.trajectories import has_retakes, is_written, read_trajectory, write_retakes, write_trajectory
 
 FRAMES = 14
 _ROUTES_PER_TOWN = 8
+_RETAKES = 3
 _RENDER_PX, _STORED_PX = 448, 224
 _FOLDERS = {Split.TRAIN: "train", Split.VALIDATION: "val"}
 
@@ -37,15 +39,52 @@ def _render_town(folder: Path, which: tuple[Split, int]) -> None:
     folders = [
         folder / _FOLDERS[split] / f"traj_{number * _ROUTES_PER_TOWN + route:06d}" for route in range(_ROUTES_PER_TOWN)
     ]
-    if all(map(is_written, folders)):
-        return
-    town = make_town(split, number)
+    if not all(map(has_retakes, folders)):
+        town = make_town(split, number)
+        if not all(map(is_written, folders)):
+            _render_routes(town, folders)
+        _render_retakes(town, folders)
+
+
+def _render_routes(town: Town, folders: list[Path]) -> None:
     rng = np.random.default_rng([*town.seed, 2])
     with Camera(town, (_RENDER_PX, _RENDER_PX), Lens(math.pi / 2)) as camera:
         for route, destination in enumerate(folders):
             poses = _wander(town, rng, below_roofs=route % 2 == 0)
             images = [_as_another_camera(camera.capture(pose, rng.random()), rng) for pose in poses]
             write_trajectory(destination, images, poses)
+
+
+def _render_retakes(town: Town, folders: list[Path]) -> None:
+    """Each light retakes one place near each route."""
+    rng = np.random.default_rng([*town.seed, 3])
+    routes = [read_trajectory(folder).poses for folder in folders]
+    poses = [[_place_near(town, route, rng) for _ in range(_RETAKES)] for route in routes]
+    photos: list[list[GoalPhoto]] = [[] for _ in routes]
+    for retake in range(_RETAKES):
+        with Camera(phone.at_another_time(town, rng), (_RENDER_PX, _RENDER_PX), Lens(math.pi / 2)) as camera:
+            for taken, places in zip(photos, poses, strict=True):
+                taken.append(_as_a_phone(camera.capture(phone.held(places[retake], rng), rng.random()), rng))
+    for folder, taken, places in zip(folders, photos, poses, strict=True):
+        write_retakes(folder, taken, places)
+
+
+def _place_near(town: Town, route: Array, rng: np.random.Generator) -> Pose:
+    """Beside the route or beyond its end, and perhaps out of its sight."""
+    start, line = route[0, :3], route[-1, :3] - route[0, :3]
+    course = math.atan2(line[1], line[0])
+    while True:
+        position = start + line * rng.uniform(0.5, 1.8) + yaw_rotation(course) @ rng.normal(0, [0, 9.0, 3.5])
+        if position[2] < -4 and town.obstacle_distance_m(position) > 2.5:
+            return Pose.at(position, course + rng.normal(0, 0.22))
+
+
+def _as_a_phone(square: Pixels, rng: np.random.Generator) -> GoalPhoto:
+    """Cut from a 90 degree view, with a field of view that is only roughly known."""
+    half_view = np.minimum(phone.half_view(rng), 1.0)
+    left, top = ((1 - half_view) * _RENDER_PX / 2).round().astype(int)
+    pixels = phone.develop(square[top : _RENDER_PX - top, left : _RENDER_PX - left], rng)
+    return GoalPhoto(pixels, 2 * math.atan(half_view[0] * math.exp(rng.normal(0, 0.06))))
 
 
 def _wander(town: Town, rng: np.random.Generator, below_roofs: bool) -> list[Pose]:

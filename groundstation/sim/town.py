@@ -45,6 +45,19 @@ class _Style(NamedTuple):
     height_m: float
 
 
+def random_light(rng: np.random.Generator, lowest_sun_rad: float = 0.45) -> Light:
+    azimuth, elevation = rng.uniform(0, math.tau), rng.uniform(lowest_sun_rad, 1.1)
+    warmth = 1.1 - elevation
+    level = math.cos(elevation)
+    return Light(
+        toward_sun=(math.cos(azimuth) * level, math.sin(azimuth) * level, math.sin(elevation)),
+        sun_colour=(0.72 + 0.12 * warmth, 0.68, 0.60 - 0.2 * warmth),
+        haze_colour=(0.78 + 0.14 * warmth, 0.84 + 0.03 * warmth, 0.91 - 0.12 * warmth),
+        visibility_m=rng.uniform(420, 800),
+        cloud_cover=rng.uniform(0.1, 0.6),
+    )
+
+
 def make_town(split: Split, number: int) -> Town:
     return _Builder((int(split), number)).build()
 
@@ -73,7 +86,7 @@ class _Builder:
             self._surfaces.append((Surface.PAVING, block))
             districts[self._rng.choice(len(districts), p=shares)](block.inset(_PAVEMENT_M))
             self._kerbside(block)
-        return Town(self._seed, roads, self._surfaces, self._solids, self._light())
+        return Town(self._seed, roads, self._surfaces, self._solids, random_light(self._rng))
 
     def _pick(self, items: Sequence[_Item]) -> _Item:
         return items[int(self._rng.integers(len(items)))]
@@ -90,21 +103,6 @@ class _Builder:
         while (centre := roads[-1].centre_m + self._rng.uniform(58, 84)) < _HALF_WIDTH_M + 15:
             roads.append(Road(centre, self._pick([10.0, 12.0, 16.0])))
         return roads
-
-    def _light(self) -> Light:
-        azimuth, elevation = self._rng.uniform(0, math.tau), self._rng.uniform(0.45, 1.1)
-        warmth = 1.1 - elevation
-        return Light(
-            toward_sun=(
-                math.cos(azimuth) * math.cos(elevation),
-                math.sin(azimuth) * math.cos(elevation),
-                math.sin(elevation),
-            ),
-            sun_colour=(0.72 + 0.12 * warmth, 0.68, 0.60 - 0.2 * warmth),
-            haze_colour=(0.78 + 0.14 * warmth, 0.84 + 0.03 * warmth, 0.91 - 0.12 * warmth),
-            visibility_m=self._rng.uniform(420, 800),
-            cloud_cover=self._rng.uniform(0.1, 0.6),
-        )
 
     def _lots(self, area: Rect, size_m: float) -> Iterator[Rect]:
         def cuts(low: float, high: float) -> list[float]:

@@ -10,9 +10,10 @@ import numpy as np
 from PIL import Image
 
 from planner.errors import InputError
-from planner.interface import Array, Pose
+from planner.interface import Array, GoalPhoto, Pose
 
 _POSES_FILE = "traj_data.pkl"
+_RETAKES_FILE = "retakes.csv"
 _ARRAY_PARTS = {"_reconstruct", "ndarray", "dtype", "scalar", "_frombuffer"}
 _ARRAY_MODULES = {
     "numpy",
@@ -24,10 +25,20 @@ _ARRAY_MODULES = {
 
 
 @dataclass(frozen=True)
+class Retake:
+    """A photo of a trajectory's surroundings, by another camera at another time. Not part of AirGoal-10k."""
+
+    image: Path
+    pose: Array
+    horizontal_fov_rad: float
+
+
+@dataclass(frozen=True)
 class Trajectory:
     images: list[Path]
     poses: Array
     """One row a frame: north, east, down, yaw."""
+    retakes: tuple[Retake, ...] = ()
 
 
 class _ArraysOnly(pickle.Unpickler):
@@ -39,6 +50,19 @@ class _ArraysOnly(pickle.Unpickler):
 
 def is_written(folder: Path) -> bool:
     return (folder / _POSES_FILE).exists()
+
+
+def has_retakes(folder: Path) -> bool:
+    return (folder / _RETAKES_FILE).exists()
+
+
+def write_retakes(folder: Path, photos: Sequence[GoalPhoto], poses: Sequence[Pose]) -> None:
+    for index, photo in enumerate(photos):
+        Image.fromarray(photo.pixels).save(folder / f"retake{index}.jpg", quality=88)
+    rows = [[*pose.position, pose.yaw_rad, photo.horizontal_fov_rad] for photo, pose in zip(photos, poses, strict=True)]
+    partial = folder / "retakes.partial"
+    np.savetxt(partial, np.array(rows, float), "%.4f", ",", header="north_m,east_m,down_m,yaw_rad,horizontal_fov_rad")
+    partial.replace(folder / _RETAKES_FILE)
 
 
 def write_trajectory(folder: Path, images: Sequence[Image.Image], poses: Sequence[Pose]) -> None:
@@ -60,10 +84,11 @@ def read_split(folder: Path) -> list[Trajectory]:
     files = sorted(folder.glob(f"*/{_POSES_FILE}"))
     if not files:
         raise InputError(f"{folder} holds no trajectories. Make them with `groundstation dataset`.")
-    return [_read_trajectory(file) for file in files]
+    return [read_trajectory(file.parent) for file in files]
 
 
-def _read_trajectory(file: Path) -> Trajectory:
+def read_trajectory(folder: Path) -> Trajectory:
+    file = folder / _POSES_FILE
     try:
         with file.open("rb") as stream:
             fields = _ArraysOnly(stream).load()
@@ -73,4 +98,14 @@ def _read_trajectory(file: Path) -> Trajectory:
         raise InputError(f"{file} cannot be read: {error}") from error
     if len(stems) != len(poses) or not np.isfinite(poses).all():
         raise InputError(f"{file} needs one finite pose for each of its {len(stems)} images.")
-    return Trajectory([file.with_name(f"{stem}.jpg") for stem in stems], poses)
+    return Trajectory([file.with_name(f"{stem}.jpg") for stem in stems], poses, _read_retakes(folder))
+
+
+def _read_retakes(folder: Path) -> tuple[Retake, ...]:
+    if not has_retakes(folder):
+        return ()
+    try:
+        rows = np.loadtxt(folder / _RETAKES_FILE, delimiter=",", usecols=range(5), ndmin=2, encoding="utf-8-sig")
+    except ValueError as error:
+        raise InputError(f"{folder / _RETAKES_FILE} cannot be read: {error}") from error
+    return tuple(Retake(folder / f"retake{index}.jpg", row[:4], row[4]) for index, row in enumerate(rows))
