@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from groundstation.mission.schema import Mission
-from planner.interface import Plan, Pose
+from planner.interface import Arrival, Plan, Pose, Room, Scan, Waypoint
 
 Vector = tuple[float, float, float]
 
@@ -28,6 +28,12 @@ class Action(StrEnum):
     OVERRIDE = "override"
     SET_PARAMETERS = "set_parameters"
     SHARE = "share"
+    APPROVE = "approve"
+    """Fly the leg that `Status.proposed_leg` shows."""
+    CONFIRM = "confirm"
+    """The pilot agrees that "probably here" is the place. To disagree, they resume the search."""
+    NUDGE = "nudge"
+    """A small move while holding."""
 
 
 class Progress(StrEnum):
@@ -41,6 +47,8 @@ class Phase(StrEnum):
     ENGAGING = "engaging"
     TAKING_OFF = "taking_off"
     NAVIGATING = "navigating"
+    AT_GOAL = "at_goal"
+    """Taking the photo, and waiting out the goal's hold time."""
     HOLDING = "holding"
     RETRACING = "retracing"
     RETURNING = "returning"
@@ -51,6 +59,7 @@ class Phase(StrEnum):
 
 class Outcome(StrEnum):
     ARRIVED = "arrived"
+    PROBABLY_HERE = "probably_here"
     ABORTED = "aborted"
     LOST = "lost"
 
@@ -85,12 +94,20 @@ class _Message(BaseModel):
     model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64", ser_json_inf_nan="strings")
 
 
+class GoalPicture(_Message):
+    """A goal's photo as the planner gets it: upright, cropped and reduced."""
+
+    jpeg: bytes
+    horizontal_fov_rad: float | None = None
+
+
 class Briefing(_Message):
     """The first message to every client."""
 
     kind: Literal["briefing"] = "briefing"
     mission: Mission
-    goal_jpeg: bytes
+    goals: tuple[GoalPicture, ...]
+    """One for each of the mission's goals."""
     log: str
     version: str
     shadow: bool = False
@@ -121,6 +138,12 @@ class Telemetry(_Message):
     longest_gap_s: float = 0.0
     """Between positions, over the last five seconds."""
     identity_in_doubt: bool = False
+
+
+class RangeScan(_Message):
+    kind: Literal["range_scan"] = "range_scan"
+    received_s: float
+    scan: Scan
 
 
 class ParametersRead(_Message):
@@ -161,6 +184,31 @@ class Frame(_Message):
     """64 x 48 grey levels, by which the core tells a repeated picture."""
 
 
+class SnapshotRequest(_Message):
+    """Asks the video process for its next whole frame, at full size."""
+
+    kind: Literal["snapshot_request"] = "snapshot_request"
+    goal: int
+
+
+class Snapshot(_Message):
+    kind: Literal["snapshot"] = "snapshot"
+    goal: int
+    jpeg: bytes
+
+
+class GoalReached(_Message):
+    kind: Literal["goal_reached"] = "goal_reached"
+    goal: int
+    """Counted from 0."""
+    pose: Pose
+    reason: str
+    arrival: Arrival | None
+    """None where geometry did not verify it."""
+    jpeg: bytes
+    """The frame that the planner judged."""
+
+
 class PlannerReady(_Message):
     kind: Literal["planner_ready"] = "planner_ready"
     model_sha256: str
@@ -177,10 +225,13 @@ class Failure(_Message):
 class PlanRequest(_Message):
     kind: Literal["plan_request"] = "plan_request"
     attempt: int
-    """Each Start begins a new attempt, with a new navigator."""
+    """Each Start, Resume or next goal begins a new attempt, with a new navigator seeded by this number."""
+    goal: int = 0
     captured_s: float
     odometry: Pose
     jpeg: bytes
+    scan: Scan | None = None
+    room: Room | None = None
 
 
 class PlanReply(_Message):
@@ -188,6 +239,8 @@ class PlanReply(_Message):
     captured_s: float
     plan: Plan
     planning_s: float
+    odometry: Pose | None = None
+    """The pose that the plan is relative to. The core fills it in for the window and the log."""
 
 
 class Command(_Message):
@@ -195,6 +248,10 @@ class Command(_Message):
     action: Action
     check: str = Field("", max_length=100)
     """The name of the check to override."""
+    leg: int = 0
+    """The `Status.leg_number` that the pilot approves, so that no later leg is approved by accident."""
+    nudge: Waypoint | None = None
+    """At most 1 m and 15 degrees, in the aircraft's own level axes."""
 
 
 class Reply(_Message):
@@ -267,6 +324,14 @@ class Status(_Message):
     takeoff: Pose | None
     path: tuple[Pose, ...]
     flown_m: float
+    goal: int = 0
+    """The one being flown to, counted from 0."""
+    proposed_leg: tuple[Pose, ...] = ()
+    """It waits for the pilot's approval."""
+    leg_number: int = 0
+    time_left_s: float | None = None
+    """Of the mission's time limit."""
+    planner_heard_s: float | None = None
 
     @property
     def problems(self) -> list[str]:
@@ -276,6 +341,7 @@ class Status(_Message):
 Message = (
     Briefing | Telemetry | Setpoint | RequestSent | AutopilotText | VideoPacket | Frame
     | ParametersRead | Invitation | Welcome | Ping | Pong | Boundary
+    | RangeScan | SnapshotRequest | Snapshot | GoalReached
     | PlannerReady | Failure | PlanRequest | PlanReply | Command | Reply | Status
 )  # fmt: skip
 

@@ -3,7 +3,7 @@
 import secrets
 import socket
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Self
@@ -12,11 +12,11 @@ from groundstation.core.settings import CoreOptions, CoreSettings
 from groundstation.link.client import Address
 from groundstation.link.processes import LOOPBACK, free_port, spawn, stop
 from groundstation.logs.places import reserve_log
-from groundstation.messages import Briefing
+from groundstation.messages import Briefing, GoalPicture
 from groundstation.mission.photos import to_jpeg
 from groundstation.mission.schema import Camera, Mission, Vehicle
 from groundstation.sim.settings import CAMERA_DELAY_S, CAMERA_FOV_DEG, Fault, Question, SimulatorSettings, Truth
-from planner.interface import Pixels
+from planner.interface import GoalPhoto
 
 _CORE_EXIT_S = 2.0
 
@@ -25,7 +25,7 @@ class Session:
     def __init__(
         self,
         mission: Mission,
-        goal: Pixels,
+        goals: Sequence[GoalPhoto],
         simulate: bool,
         log: Path | None = None,
         options: CoreOptions | None = None,
@@ -48,7 +48,9 @@ class Session:
             mission = _wired_to_simulator(mission, mavlink_port, settings.video_port)
         self.briefing = Briefing(
             mission=mission,
-            goal_jpeg=to_jpeg(goal),
+            goals=tuple(
+                GoalPicture(jpeg=to_jpeg(goal.pixels), horizontal_fov_rad=goal.horizontal_fov_rad) for goal in goals
+            ),
             log=str(log),
             version=version("groundstation"),
             shadow=self._options.shadow,

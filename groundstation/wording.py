@@ -9,12 +9,18 @@ _PHASES = {
     Phase.ENGAGING: "Starting",
     Phase.TAKING_OFF: "Taking off",
     Phase.NAVIGATING: "Flying to the photo",
+    Phase.AT_GOAL: "At the goal",
     Phase.RETRACING: "Retracing",
     Phase.RETURNING: "Returning",
     Phase.LANDING: "Landing",
     Phase.RELEASED: "Not in control",
 }
-_HOLDS = {Outcome.ARRIVED: "Arrived, holding", Outcome.ABORTED: "Aborted, holding", Outcome.LOST: "Lost, holding"}
+_HOLDS = {
+    Outcome.ARRIVED: "Arrived, holding",
+    Outcome.PROBABLY_HERE: "Probably here, holding",
+    Outcome.ABORTED: "Aborted, holding",
+    Outcome.LOST: "Lost, holding",
+}
 
 
 def headline(status: Status) -> str:

@@ -6,6 +6,7 @@ from enum import StrEnum
 class Profile(StrEnum):
     FLIGHT = "flight"
     PAPER = "paper"
+    GEOMETRY = "geometry"
 
 
 class Scorer(StrEnum):

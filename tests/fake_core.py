@@ -37,7 +37,7 @@ class FakeCore:
             phase=Phase.NAVIGATING, reason="", outcome=None, checks=(), actions=(), takeoff=Pose(0, 0, 0), path=(),
             flown_m=22,
         )  # fmt: skip
-        briefing = Briefing(mission=read_mission(mission), goal_jpeg=self.jpeg, log="private.mcap", version="0")
+        briefing = Briefing(mission=read_mission(mission), goals=[{"jpeg": self.jpeg}], log="private.mcap", version="0")
         self.server = Server({Role.PILOT: "the pilot's secret"}, briefing, self._receive)
 
     @contextmanager

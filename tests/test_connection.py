@@ -62,9 +62,7 @@ class Bench:
             [],
             stack,
         )
-        self.upkeep = Upkeep(
-            Briefing(mission=mission, goal_jpeg=b"", log="", version=""), self.situation, lambda _: None
-        )
+        self.upkeep = Upkeep(Briefing(mission=mission, goals=(), log="", version=""), self.situation, lambda _: None)
         running = asyncio.create_task(self.link.run(lambda: candidate_urls(url, LOOPBACK), self.upkeep.run))
         stack.callback(running.cancel)
 

@@ -23,7 +23,7 @@ from groundstation.link.client import connect
 from groundstation.link.processes import LOOPBACK, free_port, spawn
 from groundstation.messages import Action, Command, Phase, Reply, Status, decode
 from groundstation.mission.files import read_mission
-from groundstation.mission.photos import read_photo
+from groundstation.mission.goals import read_goal
 from groundstation.mission.schema import Flying, Rehearsal, Vehicle
 from groundstation.session import Session
 from groundstation.sim.settings import SimulatorSettings
@@ -51,7 +51,7 @@ def read_log(path):
 def start_session(example_mission, tmp_path):
     def start(**changes):
         mission = read_mission(example_mission).model_copy(update={"flight": Flying(takeoff_height_m=8), **changes})
-        return Session(mission, read_photo(mission.goals[0].photo).pixels, simulate=True, log=tmp_path / "flight.mcap")
+        return Session(mission, [read_goal(mission.goals[0])[0]], simulate=True, log=tmp_path / "flight.mcap")
 
     return start
 

@@ -35,7 +35,7 @@ def approach(episode):
 
 
 def test_geometry_finds_the_photo_s_viewpoint(episode, approach):
-    locator = Locator(episode.photograph_goal(), LENS)
+    locator = Locator(episode.photograph_goal().pixels, LENS)
     first, *_, last = map(locator.locate, approach)
     assert first is None
     assert last.viewpoint.distance_to(episode.goal) < 1
@@ -43,7 +43,7 @@ def test_geometry_finds_the_photo_s_viewpoint(episode, approach):
 
 
 def test_geometry_finds_nothing_in_another_town_or_a_blank_photo(approach):
-    for photo in (make_episode(Split.VALIDATION, 2).photograph_goal(), np.zeros((480, 640, 3), np.uint8)):
+    for photo in (make_episode(Split.VALIDATION, 2).photograph_goal().pixels, np.zeros((480, 640, 3), np.uint8)):
         assert list(map(Locator(photo, LENS).locate, approach)) == [None] * 4
 
 
@@ -52,7 +52,7 @@ def test_the_world_model_alone_turns_toward_the_photo(episode, side):
     """The aircraft stays in one place, so geometry has no baseline to work from."""
     way = episode.goal.position - episode.start.position
     course = math.atan2(way[1], way[0])
-    navigator = make_navigator(Profile.FLIGHT, load_model(DEMO_MODEL), episode.photograph_goal(), LENS)
+    navigator = make_navigator(Profile.FLIGHT, load_model(DEMO_MODEL), episode.photograph_goal().pixels, LENS)
     pose = Pose.at(episode.start.position, course + side * math.radians(60))
     with Camera(episode.town) as camera:
         for _ in range(3):
@@ -65,7 +65,7 @@ def test_the_world_model_alone_turns_toward_the_photo(episode, side):
 @pytest.mark.parametrize("profile", Profile)
 def test_each_profile_plans_with_the_authors_kind_of_model(vectors, episode, approach, profile):
     model = load_model(vectors / "tiny_checkpoint.pt", encoder_heads=3)
-    plan = make_navigator(profile, model, episode.photograph_goal(), LENS).step(approach[0])
+    plan = make_navigator(profile, model, episode.photograph_goal().pixels, LENS).step(approach[0])
     assert plan.verdict is Verdict.FLYING
     assert approach[0].odometry.moved_by(plan.path[0]).distance_to(approach[0].odometry) < 9
 

@@ -87,7 +87,7 @@ def test_sharing_shows_the_invitation(qtbot, window):
 
 
 def test_markup_stays_text_and_a_real_flight_keeps_the_window_open(qtbot, window, example_mission):
-    window.take(Briefing(mission=read_mission(example_mission), goal_jpeg=b"", log="", version=""))
+    window.take(Briefing(mission=read_mission(example_mission), goals=[{"jpeg": b""}], log="", version=""))
     window.take(AutopilotText(text="<b>hello</b>", is_warning=True))
     show(qtbot, window)
     assert (window.note.text(), window.note.textFormat()) == ("PX4: <b>hello</b>", Qt.TextFormat.PlainText)

@@ -79,7 +79,7 @@ def _demo_session(seed: int, log: Path | None) -> "Session":
     from groundstation.sim.town import Split
 
     episode = make_episode(Split.TEST, seed, (_DEMO_DISTANCE_M, _DEMO_DISTANCE_M), room_to_land=True)
-    return Session(episode_mission(episode, Path("rendered")), episode.photograph_goal(), simulate=True, log=log)
+    return Session(episode_mission(episode, Path("rendered")), [episode.photograph_goal()], simulate=True, log=log)
 
 
 def _mission_session(
@@ -88,7 +88,7 @@ def _mission_session(
     from groundstation.core.rendezvous import running_core
     from groundstation.core.settings import CoreOptions
     from groundstation.mission.files import read_mission
-    from groundstation.mission.photos import read_photo
+    from groundstation.mission.goals import read_goal
     from groundstation.session import Session
 
     mission = read_mission(path)
@@ -96,10 +96,11 @@ def _mission_session(
         raise InputError("A flight is still in progress on this computer. Run `open` to rejoin it.")
     if in_terminal and not (simulate or mission.vehicle.simulated or sys.stdin.isatty()):
         raise InputError("A real aircraft is flown only from a terminal with a person at it. Add --sim to rehearse.")
-    photo = read_photo(mission.goals[0].photo)
-    for warning in photo.warnings:
-        console.print(warning, style="yellow")
-    return Session(mission, photo.pixels, simulate, log, CoreOptions(shadow=shadow))
+    photos, warnings = zip(*map(read_goal, mission.goals), strict=True)
+    for goal, each in zip(mission.goals, warnings, strict=True):
+        for warning in each:
+            console.print(f"{goal.photo.name}: {warning}", style="yellow")
+    return Session(mission, photos, simulate, log, CoreOptions(shadow=shadow))
 
 
 def _open_window(session: "Session", start: bool) -> None:

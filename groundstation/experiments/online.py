@@ -65,7 +65,7 @@ def run_episode(evaluation: Evaluation, number: int) -> Result:
     if evaluation.control is not Control.STRAIGHT:
         wrong = evaluation.control is Control.WRONG_GOAL
         pictured = make_episode(evaluation.split, number + TOWNS_PER_SEED // 2, distances_m) if wrong else episode
-        photo = from_jpeg(to_jpeg(pictured.photograph_goal()))
+        photo = from_jpeg(to_jpeg(pictured.photograph_goal().pixels))
         navigator = make_navigator(evaluation.profile, _model(evaluation.model), photo, LENS, evaluation.scorer)
     return fly_episode(episode, episode_mission(episode, Path()), navigator)
 

@@ -14,7 +14,7 @@ from resources import DEMO_MODEL
 
 
 def planning(briefing: Briefing, requests: Iterator[Message]) -> Iterator[Message]:
-    mission, goal = briefing.mission, from_jpeg(briefing.goal_jpeg)
+    mission, goal = briefing.mission, from_jpeg(briefing.goals[0].jpeg)
     model, lens = load_model(mission.planner.model or DEMO_MODEL).to(best_device()), mission.camera.lens
     attempt, navigator = 1, make_navigator(mission.planner.profile, model, goal, lens)
     yield PlannerReady(model_sha256=model.sha256, trained_in_simulator=model.config.training_source == "simulator")

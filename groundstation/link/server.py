@@ -31,7 +31,7 @@ MAX_LINKS_EACH = 3
 SUPERVISOR_MESSAGES_PER_S = 60
 _MAY_SEND = {
     Role.PILOT: {"command"},
-    Role.VIDEO: {"frame", "video_packet", "failure"},
+    Role.VIDEO: {"frame", "video_packet", "snapshot", "failure"},
     Role.PLANNER: {"planner_ready", "plan", "failure"},
 }
 _REPLAYED = {"briefing", "boundary", "invitation"}

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from groundstation.mission.schema import Goal, Mission
+from groundstation.mission.schema import Mission
 from planner.errors import InputError
 
 MAX_MISSION_BYTES = 1_000_000
@@ -37,7 +37,7 @@ def read_mission(path: Path) -> Mission:
     return mission.model_copy(
         update={
             "name": mission.name or path.stem,
-            "goals": tuple(Goal(photo=beside(goal.photo)) for goal in mission.goals),
+            "goals": tuple(goal.model_copy(update={"photo": beside(goal.photo)}) for goal in mission.goals),
             "planner": mission.planner.model_copy(update={"model": model and beside(model)}),
         }
     )

@@ -1,6 +1,7 @@
 """Reads goal photos: upright, 8-bit RGB, whatever they were saved as."""
 
 import io
+import math
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,9 @@ MAX_PHOTO_PIXELS = 120_000_000
 MAX_ASPECT = 8
 _MIN_USEFUL_PX = 224
 _WORKING_PX = 1280
+_FILM_DIAGONAL_MM = 43.27
+_PLAUSIBLE_FOCAL_MM = range(10, 201)
+_CAMERA_SHAPES = (4 / 3, 3 / 2, 16 / 9)
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "HEIF")
 
 register_heif_opener()
@@ -27,6 +31,8 @@ class Photo:
     """Of the original, upright."""
     pixels: Pixels
     """Reduced to the size that the planner and the window use."""
+    horizontal_fov_rad: float | None
+    """From EXIF, where that is plausible."""
     latitude_longitude: tuple[float, float] | None
     warnings: list[str]
 
@@ -40,6 +46,7 @@ def read_photo(path: Path) -> Photo:
             if stored.width * stored.height > MAX_PHOTO_PIXELS:
                 raise Image.DecompressionBombError
             place = _place(stored.getexif())
+            focal_mm = stored.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
             image = ImageOps.exif_transpose(stored)
     except Image.DecompressionBombError as error:
         raise InputError(f"{path} has more than {MAX_PHOTO_PIXELS // 10**6} megapixels.") from error
@@ -57,7 +64,9 @@ def read_photo(path: Path) -> Photo:
         f"The photo is under {_MIN_USEFUL_PX} pixels on a side: too small to match well.": min(size) < _MIN_USEFUL_PX,
         "The photo is nearly blank: there is nothing in it to find.": np.asarray(image.convert("L")).std() < 4,
     }
-    return Photo(size, pixels, place, [words for words, applies in doubts.items() if applies])
+    return Photo(
+        size, pixels, _field_of_view(focal_mm, size), place, [words for words, applies in doubts.items() if applies]
+    )
 
 
 def to_jpeg(pixels: Pixels, quality: int = 95) -> bytes:
@@ -77,6 +86,14 @@ def _as_rgb(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")
+
+
+def _field_of_view(focal_mm: object, size: tuple[int, int]) -> float | None:
+    """The 35 mm equivalent goes by the diagonal. A photo of no camera's shape has been cropped, which voids it."""
+    has_a_cameras_shape = any(abs(max(size) / min(size) - shape) < 0.02 for shape in _CAMERA_SHAPES)
+    if not (isinstance(focal_mm, int) and focal_mm in _PLAUSIBLE_FOCAL_MM and has_a_cameras_shape):
+        return None
+    return 2 * math.atan(_FILM_DIAGONAL_MM / 2 / focal_mm * size[0] / math.hypot(*size))
 
 
 def _place(exif: Image.Exif) -> tuple[float, float] | None:

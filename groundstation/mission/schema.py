@@ -15,6 +15,8 @@ from planner.interface import Lens
 FENCE_HEIGHT_MARGIN_M = 1.0
 COAST_S = 2.0
 """After losing the stream, PX4 goes on as far as it would in this time: 6 m from 3 m/s."""
+MAX_GOALS = 50
+_LOWER_CASE = BeforeValidator(lambda name: str(name).lower())
 
 
 class Section(BaseModel):
@@ -23,6 +25,10 @@ class Section(BaseModel):
 
 class Goal(Section):
     photo: Path
+    name: str = Field("", max_length=200)
+    hold_s: float = Field(0.0, ge=0, le=600)
+    horizontal_fov_deg: float | None = Field(None, ge=5, le=150)
+    """Of the upright photo. None is what its EXIF says, or else the planner's estimate."""
 
 
 class Flying(Section):
@@ -30,6 +36,10 @@ class Flying(Section):
     speed_m_s: float = Field(2.0, ge=0.5, le=5)
     time_limit_s: float = Field(300.0, ge=5, le=3600)
     distance_limit_m: float = Field(300.0, ge=1, le=5000)
+    on_arrival: Annotated[Literal["hold", "land", "retrace", "return"], _LOWER_CASE] = "hold"
+    """After the last goal."""
+    approve_legs: Annotated[Literal["auto", "always", "never"], _LOWER_CASE] = "auto"
+    """`auto` asks the pilot before each leg of a real aircraft that sends no range data."""
 
 
 _Metres = Annotated[float, Field(ge=-10_000, le=10_000)]
@@ -87,6 +97,8 @@ class Vehicle(Section):
 class Camera(Section):
     url: str = "rtp://0.0.0.0:5600"
     horizontal_fov_deg: float = Field(90.0, ge=20, le=150)
+    tilt_deg: float = Field(0.0, ge=-45, le=45)
+    """Up from the nose."""
     delay_s: float = Field(0.2, ge=0, le=1)
 
     @field_validator("url")
@@ -99,13 +111,13 @@ class Camera(Section):
 
     @property
     def lens(self) -> Lens:
-        return Lens(math.radians(self.horizontal_fov_deg))
+        return Lens(math.radians(self.horizontal_fov_deg), math.radians(self.tilt_deg))
 
 
 class Planning(Section):
     model: Path | None = None
     """None is the demo model."""
-    profile: Annotated[Profile, BeforeValidator(lambda name: str(name).lower())] = Profile.FLIGHT
+    profile: Annotated[Profile, _LOWER_CASE] = Profile.FLIGHT
 
 
 class Rehearsal(Section):
@@ -123,7 +135,7 @@ class Rehearsal(Section):
 class Mission(Section):
     format: Literal[1] = 1
     name: str = Field("", max_length=200)
-    goals: tuple[Goal, ...] = Field(min_length=1, max_length=1)
+    goals: tuple[Goal, ...] = Field(min_length=1, max_length=MAX_GOALS)
     flight: Flying = Flying()
     fence: Fence = Fence()
     vehicle: Vehicle = Vehicle()

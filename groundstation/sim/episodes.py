@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from groundstation.sim.camera import Camera
+from groundstation.sim.camera import LENS, Camera
 from groundstation.sim.scenery import Town
 from groundstation.sim.town import Split, make_town
-from planner.interface import Pixels, Pose
+from planner.interface import GoalPhoto, Pose
 
 STANDARD_DISTANCE_M = (45.0, 70.0)
 CLEARANCE_M = 3.0
@@ -27,9 +27,9 @@ class Episode:
     """The hover above the takeoff point."""
     goal: Pose
 
-    def photograph_goal(self) -> Pixels:
+    def photograph_goal(self) -> GoalPhoto:
         with Camera(self.town) as camera:
-            return camera.capture(self.goal, cloud_drift=0.37)
+            return GoalPhoto(camera.capture(self.goal, cloud_drift=0.37), LENS.horizontal_fov_rad)
 
 
 def make_episode(

@@ -82,7 +82,7 @@ class Window(QWidget):
                 self.setWindowTitle(f"{mission.name} - Groundstation")
                 aircraft = "SIMULATED AIRCRAFT" if self._is_simulated else "REAL AIRCRAFT"
                 self._video_caption.setText("  ·  ".join(["LIVE VIDEO", aircraft, *["SHADOW MODE"] * message.shadow]))
-                self.goal.show_encoded(message.goal_jpeg)
+                self.goal.show_encoded(message.goals[0].jpeg)
                 self.map.lens = mission.camera.lens
             case Frame():
                 self._frame_s = message.received_s

@@ -22,7 +22,7 @@ _TURN_BACK_M = 5.0
 def scripted_planning(briefing: Briefing, requests: Iterator[Message]) -> Iterator[Message]:
     log = Path(briefing.log)
     if Script.BUSY.is_given(log):
-        _load_every_core(from_jpeg(briefing.goal_jpeg))
+        _load_every_core(from_jpeg(briefing.goals[0].jpeg))
     yield PlannerReady(model_sha256="", trained_in_simulator=True)
     ends: list[Pose] = []
     for request in requests:

@@ -20,6 +20,7 @@ from groundstation.messages import Action, Command, Failure, Invitation, Phase, 
 from groundstation.mission.schema import Mission
 from groundstation.session import Session
 from groundstation.sim.settings import Fault, Truth
+from planner.interface import GoalPhoto
 
 PLANNER, VIDEO = "groundstation.experiments.drills.planner", "groundstation.video"
 _PATIENCE_S = 60.0
@@ -216,11 +217,11 @@ def resume(*processes: psutil.Process) -> None:
 @asynccontextmanager
 async def rigged(mission: Mission, log: Path, seed: int) -> AsyncIterator[Rig]:
     """With the pilot connected and the aircraft on the ground."""
-    goal = np.zeros((360, 640, 3), np.uint8)
+    goal = GoalPhoto(np.zeros((360, 640, 3), np.uint8))
     options = CoreOptions(planner_module=PLANNER, share_host=LOOPBACK)
     async with AsyncExitStack() as cleanup:
         wire = cleanup.enter_context(closing(Wire(seed)))
-        session = cleanup.enter_context(Session(mission, goal, True, log, options=options, relay=wire.open))
+        session = cleanup.enter_context(Session(mission, [goal], True, log, options=options, relay=wire.open))
         # A core that still has the aircraft in the air would otherwise be waited for.
         cleanup.callback(lambda: session.core.terminate())
         rig = Rig(session, wire, cleanup)
