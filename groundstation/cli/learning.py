@@ -36,7 +36,7 @@ def train(
     effort: Annotated[float, typer.Option(min=0.0001, max=100, help="Scales every stage's steps.")] = 1.0,
     as_json: JsonFlag = False,
 ) -> None:
-    """Train a demo-size model in three stages. Run it again to go on after a stop."""
+    """Train a demo-size model. Run it again to go on after a stop."""
     from planner.training import trainer
     from planner.training.recipe import DEMO
 

@@ -45,12 +45,17 @@ class ModelConfig(BaseModel):
     step_m: PositiveFloat = 5.0
     """A usual step in the training data."""
 
+    jump_m: PositiveFloat | None = None
+    """It can predict the view after a whole displacement, up to this long, in one call."""
+    view_fov_deg: float | None = Field(None, ge=30, le=120)
+    """It knows square views of this width, and that a patch which a camera does not cover has zero features."""
+
     training_source: Literal["simulator", "flights", "authors"] = "authors"
 
     @property
     def reach_m(self) -> float:
         """The farthest that one rollout can be trusted to look."""
-        return 1.5 * self.step_m * self.horizon
+        return self.jump_m or 1.5 * self.step_m * self.horizon
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:

@@ -31,10 +31,27 @@ class WorldModel(nn.Module):
             window = torch.cat([window[:, 1:], states[-1][:, None]], 1)
         return torch.stack(states, 1)
 
-    def costs(self, observed: Tensor, moves: Tensor, goal: Tensor, scorer: Scorer) -> Tensor:
-        """How unlike the goal's features the view after each sequence of moves should be."""
+    def costs(
+        self, observed: Tensor, moves: Tensor, goal: Tensor, scorer: Scorer, seen: Tensor | None = None
+    ) -> Tensor:
+        """How unlike the goal's features the view after each sequence of moves should be.
+
+        `seen` is 1 for each patch that the goal's picture covers and 0 for the rest; None is all of them.
+        """
+        seen = goal.new_ones(len(goal)) if seen is None else seen
         hidden = self.fuser.hidden(self.rollout(observed, moves)[:, -1])
-        prediction = self.fuser.out_proj(hidden)
         if scorer is Scorer.COSINE:
-            return 1 - F.cosine_similarity(prediction.flatten(1), goal.flatten()[None])
-        return unexplained(unit_error(prediction, goal), self.hep(hidden, observed)).square().sum(-1).mean(-1)
+            return 1 - similarities(self.fuser.out_proj(hidden), goal[None], seen[None])[0]
+        return self.errors(hidden, observed, goal, seen)[1].sum(-1) / seen.sum()
+
+    def errors(self, hidden: Tensor, observed: Tensor, goal: Tensor, seen: Tensor) -> tuple[Tensor, Tensor]:
+        """Each patch's squared error, whole and then after HEP: batch x patches."""
+        error = unit_error(self.fuser.out_proj(hidden), goal) * seen[..., None]
+        return error.square().sum(-1), unexplained(error, self.hep(hidden, observed)).square().sum(-1) * seen
+
+
+def similarities(predictions: Tensor, goals: Tensor, seen: Tensor) -> Tensor:
+    """goals x predictions: the cosine between whole feature maps, over the patches that each goal covers."""
+    unit_goals = F.normalize((goals * seen[..., None]).flatten(1))
+    lengths = (seen @ predictions.square().sum(-1).T).clamp(min=1e-12).sqrt()
+    return unit_goals @ predictions.flatten(1).T / lengths

@@ -6,8 +6,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from planner.model.hep import unexplained, unit_error
-from planner.model.world import WorldModel
+from planner.model.world import WorldModel, similarities
+from planner.training.jumps import Jumps
+
+_TEMPERATURE, _RANKING_WEIGHT = 0.03, 0.4
 
 
 class Loss(NamedTuple):
@@ -48,10 +50,48 @@ def uncertainty_loss(world: WorldModel, features: Tensor, moves: Tensor) -> Loss
     context = world.config.context_frames
     with torch.no_grad():
         observed = world.compressor(features[:, :context])
-        hidden = world.fuser.hidden(world.rollout(observed, moves)).flatten(0, 1)
-        error = unit_error(world.fuser.out_proj(hidden), features[:, context:].flatten(0, 1))
-    residual = unexplained(error, world.hep(hidden, observed.repeat_interleave(moves.shape[1], 0)))
-    share = (residual.square().sum(-1) / error.square().sum(-1).clamp(min=1e-9)).mean()
+        hidden = world.fuser.hidden(world.rollout(observed, moves))
+    goals = features[:, context:]
+    return _unexplained_share(world, hidden, observed, goals, torch.ones_like(goals[..., 0]))
+
+
+def jump_uncertainty_loss(world: WorldModel, jumps: Jumps) -> Loss:
+    with torch.no_grad():
+        observed, hidden = _jump(world, jumps)
+    return _unexplained_share(world, hidden[:, : jumps.goals.shape[1]], observed, jumps.goals, jumps.seen)
+
+
+def ranking_loss(world: WorldModel, jumps: Jumps) -> Loss:
+    """Not in the paper: of all the batch's predictions, each goal must pick those made for about its own place."""
+    batch, goal_count = jumps.goals.shape[:2]
+    predicted = world.fuser.out_proj(_jump(world, jumps)[1])
+    errors = (predicted[:, :goal_count] - jumps.goals).square().mean(-1)
+    mse = (errors * jumps.seen).sum() / jumps.seen.sum().clamp(min=1)
+
+    true, offered = jumps.moves[:, :goal_count, None], jumps.moves[:, None]
+    miss = (offered - true)[..., :3].norm(dim=-1) / (2 + 0.08 * true[..., :3].norm(dim=-1))
+    closeness = torch.softmax(-0.5 * (miss**2 + ((offered - true)[..., 3] / 0.12) ** 2), -1)
+    scores = similarities(predicted.flatten(0, 1), jumps.goals.flatten(0, 1), jumps.seen.flatten(0, 1))
+    odds = torch.log_softmax(scores / _TEMPERATURE, -1).view(batch, goal_count, batch, -1)
+    own = odds.diagonal(dim1=0, dim2=2).permute(2, 0, 1)
+    counts = jumps.seen.amax(-1)
+    surprise = -((closeness * own).sum(-1) * counts).sum() / counts.sum().clamp(min=1)
+    return Loss(mse + _RANKING_WEIGHT * surprise, (mse, surprise), surprise)
+
+
+def _jump(world: WorldModel, jumps: Jumps) -> tuple[Tensor, Tensor]:
+    """The observed states, and the fuser's hidden patches after each move."""
+    with torch.no_grad():
+        observed = world.compressor(jumps.context).expand(-1, world.config.context_frames, -1, -1)
+    states = world.rollout(observed.repeat_interleave(jumps.moves.shape[1], 0), jumps.moves.flatten(0, 1)[:, None])
+    return observed, world.fuser.hidden(states[:, 0]).unflatten(0, jumps.moves.shape[:2])
+
+
+def _unexplained_share(world: WorldModel, hidden: Tensor, observed: Tensor, goals: Tensor, seen: Tensor) -> Loss:
+    whole, left = world.errors(
+        hidden.flatten(0, 1), observed.repeat_interleave(goals.shape[1], 0), goals.flatten(0, 1), seen.flatten(0, 1)
+    )
+    share = (left / whole.clamp(min=1e-9)).sum() / seen.sum().clamp(min=1)
     return Loss(share, (share,), share)
 
 

@@ -10,13 +10,15 @@ from planner.model.config import ModelConfig
 class Stage(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    loss: Literal["representation", "prediction", "uncertainty"]
+    loss: Literal["representation", "prediction", "uncertainty", "ranking", "jump_uncertainty"]
     trains: tuple[str, ...]
     """Names of the world model's parts."""
     steps: int
     warmup_steps: int
     batch: int
     future_frames: int
+    decoys: int = 0
+    """Wrong jumps from each context, for the ranking loss."""
     rate: float
     muon_rate: float
     """For the weight matrices; `rate` is AdamW's, for everything else."""
@@ -66,6 +68,8 @@ DEMO = Recipe(
         action_mean=(3.0, 0.0, 0.0, 0.0),
         action_std=(2.5, 1.5, 0.7, 0.5),
         step_m=22.0,
+        jump_m=140.0,
+        view_fov_deg=90.0,
         training_source="simulator",
     ),
     stages=(
@@ -90,12 +94,23 @@ DEMO = Recipe(
             muon_rate=0.012,
         ),
         Stage(
-            loss="uncertainty",
-            trains=("hep",),
-            steps=600,
-            warmup_steps=30,
-            batch=16,
+            loss="ranking",
+            trains=("predictor", "delta_decoder", "fuser"),
+            steps=3000,
+            warmup_steps=60,
+            batch=8,
             future_frames=2,
+            decoys=6,
+            rate=1.2e-3,
+            muon_rate=0.007,
+        ),
+        Stage(
+            loss="jump_uncertainty",
+            trains=("hep",),
+            steps=400,
+            warmup_steps=30,
+            batch=6,
+            future_frames=1,
             rate=2e-3,
             muon_rate=0.012,
         ),

@@ -3,7 +3,7 @@
 import json
 import math
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ from planner.model.files import Model, save_model
 from planner.model.world import WorldModel
 from planner.training import losses
 from planner.training.clips import Clips, Progress, open_images
+from planner.training.jumps import Jumps, JumpSource
 from planner.training.muon import Muon
 from planner.training.recipe import Recipe, Stage
 from planner.training.trajectories import Trajectory, read_split
@@ -24,9 +25,15 @@ _LOSSES = {
     "prediction": losses.prediction_loss,
     "uncertainty": losses.uncertainty_loss,
 }
+_JUMP_LOSSES = {"ranking": losses.ranking_loss, "jump_uncertainty": losses.jump_uncertainty_loss}
 _CHECKPOINTS_PER_STAGE = 20
 _VALIDATION_BATCHES = 8
 _PCA_IMAGES = 512
+
+
+class _Source(NamedTuple):
+    clips: Clips
+    jumps: JumpSource | None
 
 
 def train(recipe: Recipe, data: Path, run: Path, progress: Progress) -> tuple[Path, dict[str, float]]:
@@ -38,16 +45,23 @@ def train(recipe: Recipe, data: Path, run: Path, progress: Progress) -> tuple[Pa
     model = Model(Encoder(recipe.model, fetch_backbone(recipe.model.encoder)), world).to(best_device())
     if isinstance(model.encoder.reduction, Reduction):
         _fit_reduction(model.encoder, model.encoder.reduction, splits["train"], run / "reduction.pt")
-    clips = {name: Clips(trajectories, recipe, run / f"{name}.npy") for name, trajectories in splits.items()}
-    for split in clips.values():
-        split.encode(model.encoder, progress)
+    sources = [_encoded(splits[name], recipe, run / f"{name}.npy", model.encoder, progress) for name in splits]
 
     validation: dict[str, float] = {}
     for number, stage in enumerate(recipe.stages, 1):
-        trainer = _StageTrainer(model, stage, (recipe.seed, number), clips["train"], clips["val"])
+        trainer = _StageTrainer(model, stage, (recipe.seed, number), *sources)
         validation[stage.loss] = trainer.run(run / f"stage{number}.pt", f"Stage {number}: {stage.loss}", progress)
     save_model(model, run / "model.safetensors")
     return run / "model.safetensors", validation
+
+
+def _encoded(split: list[Trajectory], recipe: Recipe, cache: Path, encoder: Encoder, progress: Progress) -> _Source:
+    clips, jumps = Clips(split, recipe, cache), None
+    if any(stage.loss in _JUMP_LOSSES for stage in recipe.stages):
+        jumps = JumpSource(split, clips, recipe, cache.with_stem(f"{cache.stem}-retakes"))
+        jumps.encode(encoder, progress)
+    clips.encode(encoder, progress)
+    return _Source(clips, jumps)
 
 
 def _claim_folder(run: Path, recipe: Recipe, splits: dict[str, list[Trajectory]]) -> None:
@@ -79,7 +93,9 @@ def _save(state: dict[str, Any], file: Path) -> None:
 
 
 class _StageTrainer:
-    def __init__(self, model: Model, stage: Stage, seed: tuple[int, int], training: Clips, validation: Clips) -> None:
+    def __init__(
+        self, model: Model, stage: Stage, seed: tuple[int, int], training: _Source, validation: _Source
+    ) -> None:
         self._world, self._device = model.world, model.device
         self._stage, self._seed, self._training, self._validation = stage, seed, training, validation
         matrices: list[torch.nn.Parameter] = []
@@ -118,9 +134,21 @@ class _StageTrainer:
         self._world.load_state_dict(best_weights)
         return best_loss
 
-    def _loss(self, clips: Clips, rng: np.random.Generator) -> losses.Loss:
-        features, moves = clips.draw(rng, self._stage.batch, self._stage.future_frames)
-        return _LOSSES[self._stage.loss](self._world, features.to(self._device).float(), moves.to(self._device))
+    def _loss(self, source: _Source, rng: np.random.Generator) -> losses.Loss:
+        stage = self._stage
+        if stage.loss in _LOSSES:
+            return self._clip_loss(stage.loss, source.clips, stage.batch, rng)
+        assert source.jumps
+        jumps = Jumps(*(part.to(self._device) for part in source.jumps.draw(rng, stage.batch, stage.decoys)))
+        loss = _JUMP_LOSSES[stage.loss](self._world, jumps)
+        if stage.loss == "ranking" and self._world.training:  # So that it does not forget how to roll out.
+            rollout = self._clip_loss("prediction", source.clips, stage.batch // 2, rng)
+            return loss._replace(total=loss.total + 0.5 * rollout.total)
+        return loss
+
+    def _clip_loss(self, name: str, clips: Clips, batch: int, rng: np.random.Generator) -> losses.Loss:
+        features, moves = clips.draw(rng, batch, self._stage.future_frames)
+        return _LOSSES[name](self._world, features.to(self._device), moves.to(self._device))
 
     def _step(self, step: int) -> None:
         # Seeded by the step, so that resuming needs no saved random state.
