@@ -4,6 +4,7 @@ Metres, seconds, radians, and the autopilot's local north-east-down frame. A tim
 the station's computer. None means unknown.
 """
 
+import re
 from enum import StrEnum
 from typing import Annotated, Literal
 
@@ -13,6 +14,7 @@ from groundstation.mission.schema import Mission
 from planner.interface import Arrival, Plan, Pose, Room, Scan, Waypoint
 
 Vector = tuple[float, float, float]
+_H264_SPS = re.compile(rb"\x00\x00\x01[\x27\x47\x67]")
 
 
 class Action(StrEnum):
@@ -170,10 +172,14 @@ class AutopilotText(_Message):
 
 
 class VideoPacket(_Message):
-    """H.264 as the camera sent it, in Annex B form."""
+    """One frame in Annex B form: as the camera sent it, or encoded here if it sent neither codec."""
 
     kind: Literal["video_packet"] = "video_packet"
     data: bytes
+    codec: Literal["h264", "hevc"] = "h264"
+    """The name of FFmpeg's decoder."""
+    key_frame: bool = Field(default_factory=lambda fields: _H264_SPS.search(fields.get("data", b"")) is not None)
+    """A new decoder can start here: the packet holds its own parameter sets. Format 1 logs do not say."""
 
 
 class Frame(_Message):

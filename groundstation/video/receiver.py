@@ -4,12 +4,13 @@ import io
 import socket
 import time
 from collections.abc import Iterator
+from queue import SimpleQueue
 from urllib.parse import SplitResult, urlsplit
 
 import av
 import numpy as np
 
-from groundstation.messages import Frame, VideoPacket
+from groundstation.messages import Frame, Snapshot, SnapshotRequest, VideoPacket
 from groundstation.mission.photos import to_jpeg
 from planner.errors import InputError
 
@@ -17,7 +18,7 @@ FRAME_WIDTH_PX = 640
 _SILENCE_S = 2.0
 
 
-def receive(url: str) -> Iterator[VideoPacket | Frame]:
+def receive(url: str, requests: SimpleQueue[SnapshotRequest] | None = None) -> Iterator[VideoPacket | Frame | Snapshot]:
     """Every packet, and every whole frame that is new. It waits through gaps in the stream, for ever."""
     address = urlsplit(url)
     try:
@@ -28,12 +29,14 @@ def receive(url: str) -> Iterator[VideoPacket | Frame]:
         raise InputError(f"The camera's address {url} cannot be listened on: {error.strerror}.") from error
     while True:
         try:
-            yield from _receive_until_silence(address)
+            yield from _receive_until_silence(address, requests or SimpleQueue())
         except (av.ExitError, av.error.TimeoutError, av.InvalidDataError):
             time.sleep(0.05)
 
 
-def _receive_until_silence(address: SplitResult) -> Iterator[VideoPacket | Frame]:
+def _receive_until_silence(
+    address: SplitResult, requests: SimpleQueue[SnapshotRequest]
+) -> Iterator[VideoPacket | Frame | Snapshot]:
     description = f"v=0\nc=IN IP4 {address.hostname}\nm=video {address.port} RTP/AVP 96\na=rtpmap:96 H264/90000\n"
     options = {
         "protocol_whitelist": "udp,rtp",
@@ -62,6 +65,9 @@ def _receive_until_silence(address: SplitResult) -> Iterator[VideoPacket | Frame
                 jpeg = _small_jpeg(picture)
                 if not damaged and jpeg != previous:
                     yield Frame(received_s=received_s, jpeg=jpeg, thumbnail=_thumbnail(picture))
+                    while not requests.empty():
+                        pixels = np.asarray(picture.to_ndarray(format="rgb24"), np.uint8)
+                        yield Snapshot(goal=requests.get().goal, jpeg=to_jpeg(pixels))
                 previous = jpeg
 
 
