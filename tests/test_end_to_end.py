@@ -86,33 +86,39 @@ def test_a_flight_by_clicks(start_session, qapp, qtbot):
                 await asyncio.sleep(0.05)
 
     async def click(action):
-        await until(window.controls.buttons[action].isEnabled)
-        qtbot.mouseClick(window.controls.buttons[action], Qt.MouseButton.LeftButton)
+        await until(window.fly.controls.buttons[action].isEnabled)
+        qtbot.mouseClick(window.fly.controls.buttons[action], Qt.MouseButton.LeftButton)
 
     async def fly(session):
         link = asyncio.create_task(attach(window, session.address, start=False))
-        await until(lambda: window.headline.text() == "Not ready")
-        assert not window.controls.buttons[Action.START].isEnabled()
+        await until(lambda: window.fly.headline.text() == "Not ready")
+        assert not window.fly.controls.buttons[Action.START].isEnabled()
         await click(Action.START)
-        await until(lambda: window.reason.text() == "Following the world model" and window.status.flown_m > 13)
-        assert (window.video.image.width(), window.goal.image.width(), window.video.notice) == (640, 640, "")
-        assert len(window.map.track.getData()[0]) > 10
-        assert len(window.map.plan.getData()[0]) == 2
+        await until(lambda: window.fly.reason.text() == "Following the world model" and window.fly.status.flown_m > 13)
+        assert (window.fly.video.image.width(), window.fly.goal.image.width(), window.fly.video.notice) == (
+            640,
+            640,
+            "",
+        )
+        assert len(window.fly.map.track.getData()[0]) > 10
+        assert len(window.fly.map.plan.getData()[0]) == 2
 
         await click(Action.ABORT)
-        await until(lambda: window.headline.text() == "Aborted, holding")
+        await until(lambda: window.fly.headline.text() == "Aborted, holding")
         await asyncio.sleep(4)
         held = session.truth().pose
         await asyncio.sleep(1)
         assert session.truth().pose.distance_to(held) < 0.2
 
         await click(Action.LAND)
-        await until(lambda: window.headline.text() == "Landing")
+        await until(lambda: window.fly.headline.text() == "Landing")
         session.simulator.kill()
-        await until(lambda: window.video.notice.startswith("No video") and window.values["Speed"].text() == "unknown")
+        await until(
+            lambda: window.fly.video.notice.startswith("No video") and window.fly.values["Speed"].text() == "unknown"
+        )
         session.core.terminate()
         await link
-        await until(lambda: window.headline.text() == "NO LINK")
+        await until(lambda: window.fly.headline.text() == "NO LINK")
 
     with start_session() as session, asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(qapp)) as runner:
         runner.run(fly(session))

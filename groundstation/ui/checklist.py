@@ -32,7 +32,7 @@ class Checklist(QScrollArea):
         for row, check in enumerate(checks):
             grid.setRowMinimumHeight(row, _ROW_PX)
             grid.addWidget(label("problem", check.words), row, 0)
-            grid.addWidget(label("remedy", check.remedy), row, 1)
+            grid.addWidget(label("muted", check.remedy), row, 1)
             if check.may_override and may_override:
                 self.overrides[check.name] = override = button("small", "Override")
                 command = Command(action=Action.OVERRIDE, check=check.name)

@@ -17,7 +17,6 @@ _TITLES = {
     Action.RETURN: ("Return", "PX4 climbs, flies straight home and lands. Needs GPS"),
     Action.LAND: ("Land", "Land straight down"),
     Action.RELEASE: ("Release", "Let the flight go on: lift your own abort, or do without a silent supervisor"),
-    Action.ABORT: ("ABORT  (Esc)", "Brake and hold"),
 }
 _ONLY_WHEN_OFFERED = (Action.RESUME, Action.RELEASE)
 
@@ -29,7 +28,7 @@ class Controls(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.buttons = {action: button(action.value, title) for action, (title, _) in _TITLES.items()}
+        self.buttons = {action: button("action", title) for action, (title, _) in _TITLES.items()}
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         for action, each in self.buttons.items():

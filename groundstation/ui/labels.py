@@ -1,30 +1,98 @@
-"""Labels and panels. Every label is plain text, since names and messages come from files and from the aircraft."""
+"""Labels, buttons and panels. Every label is plain text, since names and messages come from files and the aircraft."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QLabel, QPushButton, QVBoxLayout, QWidget
+import html
+from collections.abc import Callable
+
+from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtWidgets import QBoxLayout, QFrame, QHBoxLayout, QLabel, QPushButton, QSplitter, QVBoxLayout, QWidget
+
+from groundstation.ui import preferences
+
+Item = QWidget | QBoxLayout | None
+"""In a row or column, None takes up the slack."""
 
 
 def label(role: str, text: str = "", wraps: bool = False) -> QLabel:
-    widget = QLabel(text)
+    widget = QLabel()
     widget.setObjectName(role)
     widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setText(text)
     widget.setWordWrap(wraps)
     return widget
 
 
-def button(role: str, text: str) -> QPushButton:
+def button(role: str, text: str, clicked: Callable[[], object] | None = None, tip: str = "") -> QPushButton:
     widget = QPushButton(text)
     widget.setObjectName(role)
-    # Tab reaches a button but a click does not focus it, so a stray Space cannot start a flight.
+    widget.setToolTip(plain_tip(tip))
+    # Tab reaches a button but a click does not focus it, so a stray Space cannot press it again.
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    if clicked:
+        widget.clicked.connect(lambda *_: clicked())
     return widget
 
 
-def panel(*widgets: QWidget) -> QFrame:
-    frame = QFrame()
+def plain_tip(text: str) -> str:
+    """Qt takes a tooltip for markup whenever it looks like it."""
+    return text and f"<qt>{html.escape(text)}</qt>"
+
+
+def set_tone(widget: QWidget, tone: str) -> None:
+    """Colours a label: good, caution, danger, or nothing."""
+    if (widget.property("tone") or "") != tone:
+        widget.setProperty("tone", tone)
+        widget.style().polish(widget)
+        widget.update()
+
+
+def row(*items: Item, spacing: int = 8) -> QBoxLayout:
+    return _filled(QHBoxLayout(), items, spacing)
+
+
+def column(*items: Item, spacing: int = 8) -> QBoxLayout:
+    return _filled(QVBoxLayout(), items, spacing)
+
+
+def panel(*items: Item) -> QFrame:
+    frame, layout = QFrame(), column(*items, spacing=6)
     frame.setObjectName("panel")
-    layout = QVBoxLayout(frame)
-    layout.setSpacing(4)
-    for widget in widgets:
-        layout.addWidget(widget)
+    layout.setContentsMargins(12, 10, 12, 10)
+    frame.setLayout(layout)
     return frame
+
+
+def splitter(name: str, parts: dict[QWidget, int], vertical: bool = False) -> QSplitter:
+    """It remembers, under its name, where the pilot left it. Each part comes with its size to begin with."""
+    widget = QSplitter(Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal)
+    for index, (part, size) in enumerate(parts.items()):
+        widget.addWidget(part)
+        widget.setStretchFactor(index, size // 100)
+    widget.setSizes(list(parts.values()))
+    widget.restoreState(recall_layout(name))
+    widget.setChildrenCollapsible(False)
+    widget.setHandleWidth(8)
+    # Without an opaque resize it moves once a drag, so the file is written once.
+    widget.setOpaqueResize(False)
+    widget.splitterMoved.connect(lambda *_: remember_layout(name, widget.saveState()))
+    return widget
+
+
+def recall_layout(name: str) -> QByteArray:
+    return QByteArray.fromHex(preferences.current().layouts.get(name, "").encode())
+
+
+def remember_layout(name: str, state: QByteArray) -> None:
+    preferences.update(layouts=preferences.current().layouts | {name: bytes(state.data()).hex()})
+
+
+def _filled(layout: QBoxLayout, items: tuple[Item, ...], spacing: int) -> QBoxLayout:
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(spacing)
+    for item in items:
+        if item is None:
+            layout.addStretch(1)
+        elif isinstance(item, QWidget):
+            layout.addWidget(item)
+        else:
+            layout.addLayout(item)
+    return layout

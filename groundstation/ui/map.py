@@ -17,19 +17,30 @@ _CONE_M = 9.0
 
 class Map(pg.PlotWidget):
     def __init__(self) -> None:
-        super().__init__(background=theme.PANEL, enableMenu=False)
+        super().__init__(background=theme.colours().panel, enableMenu=False)
         self.setAspectLocked()
         self.showGrid(x=True, y=True, alpha=0.15)
         self.setMouseEnabled(x=False, y=False)
         self.hideButtons()
         self.setLabels(bottom="East (m)", left="North (m)")
-        self.addLegend(offset=(4, 2), labelTextColor=theme.MUTED, verSpacing=-6).setEnabled(False)
-        self._fence = self.plot(pen=pg.mkPen(theme.DANGER), name="Fence", antialias=True)
-        self._cone = self.plot(pen=pg.mkPen(theme.MUTED), antialias=True)
-        self.track = self.plot(pen=pg.mkPen(theme.TRACK, width=2), name="Track")
-        self.plan = self.plot(pen=pg.mkPen(theme.PLAN, width=2), name="Plan", antialias=True)
-        self.plot([0], [0], pen=None, symbol="s", symbolSize=9, symbolBrush=theme.GOOD, symbolPen=None, name="Takeoff")
-        self._aircraft = self.plot(pen=None, symbol="o", symbolSize=11, symbolBrush=theme.TEXT, symbolPen=None)
+        self.addLegend(offset=(4, 2), labelTextColor=theme.colours().muted, verSpacing=-6).setEnabled(False)
+        self._fence = self.plot(pen=pg.mkPen(theme.colours().danger), name="Fence", antialias=True)
+        self._cone = self.plot(pen=pg.mkPen(theme.colours().muted), antialias=True)
+        self.track = self.plot(pen=pg.mkPen(theme.colours().track, width=2), name="Track")
+        self.plan = self.plot(pen=pg.mkPen(theme.colours().plan, width=2), name="Plan", antialias=True)
+        self.plot(
+            [0],
+            [0],
+            pen=None,
+            symbol="s",
+            symbolSize=9,
+            symbolBrush=theme.colours().good,
+            symbolPen=None,
+            name="Takeoff",
+        )
+        self._aircraft = self.plot(
+            pen=None, symbol="o", symbolSize=11, symbolBrush=theme.colours().text, symbolPen=None
+        )
         self._flown: list[Pose] = []
         self._edges_m: tuple[float, ...] = ()
         self.lens, self.boundary = Lens(math.pi / 2), Boundary(rings=())

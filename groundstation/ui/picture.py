@@ -37,5 +37,5 @@ class Picture(QWidget):
                 font = painter.font()
                 font.setPixelSize(24)
                 painter.setFont(font)
-                painter.setPen(QColor(theme.CAUTION))
+                painter.setPen(QColor(theme.colours().caution))
                 painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, self.notice)

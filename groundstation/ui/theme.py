@@ -1,33 +1,95 @@
-"""The window's colours."""
+"""The dark and the sunlight look. A widget gets its style from its role, which is its object name.
 
-BACKGROUND, PANEL, TEXT, MUTED = "#12161c", "#1c222b", "#eef2f6", "#9aa7b6"
-TRACK, PLAN, GOOD, CAUTION, DANGER = "#4db8ff", "#ffd23f", "#2f9e5b", "#e8a317", "#d92d20"
-SUCCESS, KILL = "#4cd787", "#c98bff"
-
-STYLE_SHEET = f"""
-QWidget {{ background: {BACKGROUND}; color: {TEXT}; font-size: 14px; }}
-QFrame#panel {{ background: {PANEL}; border-radius: 8px; }}
-QFrame#panel QLabel {{ background: transparent; }}
-QLabel#caption {{ color: {MUTED}; font-size: 12px; }}
-QLabel#value {{ font-size: 19px; font-weight: 600; }}
-QLabel#headline {{ font-size: 25px; font-weight: 700; }}
-QLabel#problem {{ color: {CAUTION}; }}
-QLabel#remedy {{ color: {MUTED}; }}
-QLineEdit {{ border: none; font-size: 12px; }}
-QScrollBar {{ width: 8px; }}
-QScrollBar::handle {{ background: {MUTED}; border-radius: 4px; }}
-QScrollBar::add-line, QScrollBar::sub-line {{ height: 0; }}
-QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
-QPushButton {{ background: #394554; border: 2px solid transparent; border-radius: 8px; min-height: 52px;
-    padding: 0 34px; font-size: 18px; font-weight: 600; }}
-QPushButton:focus {{ border-color: {TEXT}; }}
-QPushButton#small {{ min-height: 24px; padding: 0 12px; font-size: 13px; border-radius: 5px; }}
-QPushButton#small:checked {{ border-color: {TRACK}; }}
-QPushButton#kill {{ background: {PANEL}; color: {KILL}; border: 2px dashed {KILL}; padding: 0; font-size: 12px;
-    min-width: 116px; min-height: 68px; }}
-QPushButton#kill:pressed {{ background: {KILL}; color: {BACKGROUND}; }}
-QPushButton#start, QPushButton#resume {{ background: {GOOD}; min-width: 84px; }}
-QPushButton#abort {{ background: {DANGER}; min-width: 220px; font-size: 21px; }}
-QPushButton#start:disabled, QPushButton#kill:disabled, QPushButton:disabled {{ background: {PANEL}; color: #5b6775;
-    border-color: transparent; }}
+Labels: title, heading, caption, muted, value, problem, error, good. Buttons: primary, small, flat, danger, or none.
+Frames: panel. Whatever paints itself reads `colours()`, and again when `changed` fires.
 """
+
+from dataclasses import dataclass
+from importlib.resources import files
+from string import Template
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QApplication
+
+from groundstation.ui import preferences
+
+
+@dataclass(frozen=True)
+class Colours:
+    background: str
+    panel: str
+    raised: str
+    line: str
+    text: str
+    muted: str
+    faint: str
+    accent: str
+    on_accent: str
+    good: str
+    caution: str
+    danger: str
+    kill: str
+    track: str
+    plan: str
+
+
+DARK = Colours(
+    background="#0d1117", panel="#171d26", raised="#28313e", line="#303b4a", text="#eef2f6", muted="#9eabba",
+    faint="#5d6a7a", accent="#4db8ff", on_accent="#06121c", good="#4cd787", caution="#ffb938", danger="#ff7369",
+    kill="#c98bff", track="#4db8ff", plan="#ffd23f",
+)  # fmt: skip
+SUNLIGHT = Colours(
+    background="#e4e8ed", panel="#ffffff", raised="#d5dce4", line="#8793a1", text="#000000", muted="#333e4b",
+    faint="#7b8694", accent="#0050b8", on_accent="#ffffff", good="#00632c", caution="#854400", danger="#b3140a",
+    kill="#6a1bb5", track="#0050b8", plan="#c25400",
+)  # fmt: skip
+
+
+class _Theme(QObject):
+    changed = Signal()
+    applied: Colours | None = None
+
+
+_theme = _Theme()
+changed = _theme.changed
+
+
+def colours() -> Colours:
+    return SUNLIGHT if preferences.current().theme == "sunlight" else DARK
+
+
+def cost_colour(share: float) -> QColor:
+    """For a candidate, from 0 for the best to 1 for the worst. Cyan to magenta reads without red-green vision."""
+    return QColor.fromHsvF(0.47 + 0.43 * min(max(share, 0.0), 1.0), 0.85, 1.0)
+
+
+def apply() -> None:
+    """Styles the whole application, and from then on follows the preference."""
+    application, now = QApplication.instance(), colours()
+    if now is _theme.applied or not isinstance(application, QApplication):
+        return
+    if _theme.applied is None:
+        application.setStyle("Fusion")
+        preferences.changed.connect(apply)
+    _theme.applied = now
+    application.setPalette(_palette(now))
+    application.setStyleSheet(Template((files(__package__) / "style.qss").read_text("utf-8")).substitute(vars(now)))
+    changed.emit()
+
+
+def _palette(now: Colours) -> QPalette:
+    palette, role = QPalette(QColor(now.raised), QColor(now.background)), QPalette.ColorRole
+    for colour, roles in {
+        now.text: (role.WindowText, role.Text, role.ButtonText, role.ToolTipText),
+        now.accent: (role.Highlight, role.Link, role.Accent),
+        now.muted: (role.PlaceholderText,),
+    }.items():
+        for each in roles:
+            palette.setColor(each, QColor(colour))
+    palette.setColor(role.Base, QColor(now.panel))
+    palette.setColor(role.AlternateBase, QColor(now.background))
+    palette.setColor(role.HighlightedText, QColor(now.on_accent))
+    for each in role.WindowText, role.Text, role.ButtonText:
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(now.faint))
+    return palette

@@ -1,0 +1,71 @@
+"""What the window remembers between launches. A damaged entry falls back to its default, and costs no other."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal
+
+import platformdirs
+from pydantic import BaseModel, ConfigDict, ValidationError
+from PySide6.QtCore import QObject, QSaveFile, Signal
+
+
+class Preferences(BaseModel):
+    # Entries that a newer version wrote are kept for it.
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    format: int = 1
+    theme: Literal["dark", "sunlight"] = "dark"
+    units: Literal["metric", "imperial"] = "metric"
+    speech: bool = True
+    layouts: dict[str, str] = {}
+    """Qt's own record of the window and of each splitter, in hexadecimal."""
+    folders: dict[str, Path] = {}
+    """Where each file chooser was last used."""
+
+
+class _Store(QObject):
+    changed = Signal()
+    held: Preferences | None = None
+
+
+_store = _Store()
+changed = _store.changed
+
+
+def current() -> Preferences:
+    _store.held = _store.held or _read()
+    return _store.held
+
+
+def update(**entries: Any) -> None:
+    """On a full or read-only disk the change still holds until the window closes."""
+    preferences = current()
+    merged = Preferences.model_validate(preferences.model_dump() | entries)
+    if merged == preferences:
+        return
+    _store.held = merged
+    with suppress(OSError):
+        _file().parent.mkdir(parents=True, exist_ok=True)
+    file = QSaveFile(str(_file()))
+    if file.open(QSaveFile.OpenModeFlag.WriteOnly):
+        file.write(merged.model_dump_json(indent=2).encode())
+        file.commit()
+    changed.emit()
+
+
+def _read() -> Preferences:
+    try:
+        stored = dict(json.loads(_file().read_bytes()))
+    except (OSError, ValueError, TypeError, RecursionError):
+        return Preferences()
+    sound = {}
+    for key, value in stored.items():
+        with suppress(ValidationError):
+            Preferences.model_validate({key: value})
+            sound[key] = value
+    return Preferences.model_validate(sound)
+
+
+def _file() -> Path:
+    return platformdirs.user_config_path("groundstation", appauthor=False) / "preferences.json"
