@@ -16,6 +16,8 @@ FENCE_HEIGHT_MARGIN_M = 1.0
 COAST_S = 2.0
 """After losing the stream, PX4 goes on as far as it would in this time: 6 m from 3 m/s."""
 MAX_GOALS = 50
+MAX_LAPTOP_NAME = 30
+"""Too short for a pairing code, which must not reach a mission or a log."""
 _LOWER_CASE = BeforeValidator(lambda name: str(name).lower())
 
 
@@ -118,6 +120,21 @@ class Planning(Section):
     model: Path | None = None
     """None is the demo model."""
     profile: Annotated[Profile, _LOWER_CASE] = Profile.FLIGHT
+    laptop: str | None = None
+    """The name of a paired laptop that runs `serve`. None plans on this one."""
+
+    @field_validator("laptop")
+    @classmethod
+    def _is_a_name(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(rf"[\w.-]{{1,{MAX_LAPTOP_NAME}}}", name.strip()):
+            raise ValueError("give the name that `groundstation pair` shows, and never the pairing code")
+        return name and name.strip().lower()
+
+    @model_validator(mode="after")
+    def _has_one_model(self) -> Self:
+        if self.laptop and self.model:
+            raise ValueError("give model or laptop, not both: a second laptop's model is named by `serve --model`")
+        return self
 
 
 class Rehearsal(Section):
