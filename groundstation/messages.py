@@ -8,7 +8,7 @@ import re
 from enum import StrEnum
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter
 
 from groundstation.mission.schema import Mission
 from planner.interface import Arrival, Plan, Pose, Room, Scan, Waypoint
@@ -107,7 +107,7 @@ class Briefing(_Message):
     """The first message to every client."""
 
     kind: Literal["briefing"] = "briefing"
-    mission: Mission
+    mission: Annotated[Mission, AfterValidator(Mission.without_secrets)]
     goals: tuple[GoalPicture, ...]
     """One for each of the mission's goals."""
     log: str
@@ -169,6 +169,20 @@ class AutopilotText(_Message):
     kind: Literal["autopilot_text"] = "autopilot_text"
     text: str
     is_warning: bool
+
+
+class CameraAddress(_Message):
+    """In full. It may hold a password, so only the video process gets it and no log does."""
+
+    kind: Literal["camera_address"] = "camera_address"
+    url: str = Field(repr=False)
+
+
+class CameraTrouble(_Message):
+    """Why no picture comes. The video process keeps trying, and the next frame ends the trouble."""
+
+    kind: Literal["camera_trouble"] = "camera_trouble"
+    reason: str
 
 
 class VideoPacket(_Message):
@@ -347,6 +361,7 @@ class Status(_Message):
 Message = (
     Briefing | Telemetry | Setpoint | RequestSent | AutopilotText | VideoPacket | Frame
     | ParametersRead | Invitation | Welcome | Ping | Pong | Boundary
+    | CameraAddress | CameraTrouble
     | RangeScan | SnapshotRequest | Snapshot | GoalReached
     | PlannerReady | Failure | PlanRequest | PlanReply | Command | Reply | Status
 )  # fmt: skip

@@ -46,6 +46,7 @@ class Session:
             )
             self.simulator = spawn("groundstation.sim", settings)
             mission = _wired_to_simulator(mission, mavlink_port, settings.video_port)
+        self._camera_url = mission.camera.url
         self.briefing = Briefing(
             mission=mission,
             goals=tuple(
@@ -92,7 +93,11 @@ class Session:
     def _start_core(self) -> None:
         self.address = Address(port=free_port(socket.SOCK_STREAM), secret=secrets.token_urlsafe())
         settings = CoreSettings(
-            briefing=self.briefing, pilot=self.address, simulator_id=self._simulator_id, options=self._options
+            briefing=self.briefing,
+            pilot=self.address,
+            simulator_id=self._simulator_id,
+            options=self._options,
+            camera_url=self._camera_url,
         )
         self.core = spawn("groundstation.core", settings)
 

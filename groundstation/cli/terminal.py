@@ -16,6 +16,7 @@ from groundstation.link.client import Connection, connect
 from groundstation.messages import (
     Action,
     AutopilotText,
+    CameraTrouble,
     Command,
     Failure,
     Message,
@@ -30,7 +31,13 @@ from planner.errors import InputError
 
 _READY_WITHIN_S = 120.0
 _PROGRESS_PERIOD_S = 3.0
-_WILL_NOT_CLEAR = {Condition.SIMULATOR_MODEL, Condition.NOT_PX4, Condition.NOT_RECORDING, Condition.TAKEOFF_NEAR_FENCE}
+_WILL_NOT_CLEAR = {
+    Condition.SIMULATOR_MODEL,
+    Condition.RECORDED_VIDEO,
+    Condition.NOT_PX4,
+    Condition.NOT_RECORDING,
+    Condition.TAKEOFF_NEAR_FENCE,
+}
 _AT_REST = (Phase.ON_GROUND, Phase.HOLDING, Phase.RELEASED)
 
 
@@ -100,7 +107,7 @@ class TerminalPilot:
                 self._telemetry = message
             case Failure(reason=reason) if not self._has_begun:
                 raise InputError(reason)
-            case Failure(reason=words) | AutopilotText(text=words, is_warning=True):
+            case Failure(reason=words) | CameraTrouble(reason=words) | AutopilotText(text=words, is_warning=True):
                 console.print(words, style="yellow")
             case Reply(refusal=str(words)):
                 console.print(f"{message.action.value.title()} refused: {words}", style="yellow")

@@ -17,3 +17,5 @@ class CoreSettings(BaseModel):
     simulator_id: int | None
     """When the station started a simulator, it arms only the vehicle that reports this."""
     options: CoreOptions
+    camera_url: str | None = None
+    """With the password, which the briefing leaves out."""

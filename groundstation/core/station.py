@@ -16,6 +16,8 @@ from groundstation.link.server import Role, Server
 from groundstation.logs.recorder import Recorder
 from groundstation.messages import (
     Action,
+    CameraAddress,
+    CameraTrouble,
     Command,
     Failure,
     Frame,
@@ -54,6 +56,7 @@ class Station:
         self._clock_gap_s = time.time() - time.monotonic()
         self._pilot_came = False
         recorder.record(briefing)
+        self.server.post(Role.VIDEO, CameraAddress(url=settings.camera_url or self._mission.camera.url))
 
     async def run(self) -> None:
         """Returns when everyone has gone and the aircraft is no longer the station's to fly."""
@@ -123,6 +126,7 @@ class Station:
             Condition.UNATTENDED: now_s - attended_s > UNATTENDED_HOLD_S,
             Condition.NO_PLANNER: self._planner is None or self.server.heard_s(Role.PLANNER) is None,
             Condition.SIMULATOR_MODEL: is_real and self._planner and self._planner.trained_in_simulator,
+            Condition.RECORDED_VIDEO: is_real and self._mission.camera.is_recording,
             Condition.WRONG_VEHICLE: telemetry and simulator_id not in (None, telemetry.autopilot_id),
             Condition.NOT_RECORDING: self._recorder.failed,
         }
@@ -149,7 +153,7 @@ class Station:
                     self._flight.follow(message.plan, captured_at)
             case PlannerReady():
                 self._planner = message
-            case Failure():
+            case Failure() | CameraTrouble():
                 self._show(message)
 
     def _obey(self, command: Command, supervisor: str | None) -> str | None:

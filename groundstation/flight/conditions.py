@@ -71,6 +71,7 @@ class Condition(Enum):
         "A model trained only in the simulator may not fly a real aircraft",
         "Name another in planner.model, or fly with --shadow",
     )
+    RECORDED_VIDEO = Effect.BLOCK, "A video file may not steer a real aircraft", "Name a camera in camera.url"
     TAKEOFF_UNKNOWN = Effect.BLOCK, "The station did not see the takeoff, so it has no fence", "Land and disarm"
     NOT_HOVERING = Effect.BLOCK, "The aircraft is moving under other control", "Bring it to a hover"
     FENCE_NEEDS_GPS = Effect.BLOCK, "The fence is in degrees, and the aircraft has no GPS", "Give it in metres"

@@ -31,10 +31,10 @@ MAX_LINKS_EACH = 3
 SUPERVISOR_MESSAGES_PER_S = 60
 _MAY_SEND = {
     Role.PILOT: {"command"},
-    Role.VIDEO: {"frame", "video_packet", "snapshot", "failure"},
+    Role.VIDEO: {"frame", "video_packet", "snapshot", "camera_trouble", "failure"},
     Role.PLANNER: {"planner_ready", "plan", "failure"},
 }
-_REPLAYED = {"briefing", "boundary", "invitation"}
+_REPLAYED = {"briefing", "camera_address", "boundary", "invitation"}
 _FAREWELL_S = 0.3
 
 

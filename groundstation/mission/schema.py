@@ -2,13 +2,13 @@
 
 import math
 import re
-from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import shapely
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
+from groundstation.mission.cameras import Source, checked_url, source_of, without_secrets
 from planner.choices import Profile
 from planner.interface import Lens
 
@@ -22,7 +22,7 @@ _LOWER_CASE = BeforeValidator(lambda name: str(name).lower())
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
 
 
 class Goal(Section):
@@ -96,20 +96,32 @@ class Vehicle(Section):
         return scheme.lower() + separator * bool(address) + address
 
 
+_Coefficient = Annotated[float, Field(ge=-2, le=2)]
+_Offset = Annotated[float, Field(ge=-0.2, le=0.2)]
+
+
 class Camera(Section):
-    url: str = "rtp://0.0.0.0:5600"
+    url: Annotated[str, AfterValidator(checked_url)] = Field("rtp://0.0.0.0:5600", max_length=2000, repr=False)
     horizontal_fov_deg: float = Field(90.0, ge=20, le=150)
+    """Of the picture once its distortion is undone."""
+    distortion: tuple[_Coefficient, _Coefficient] = (0.0, 0.0)
+    """OpenCV's radial k1 and k2."""
+    centre_offset: tuple[_Offset, _Offset] = (0.0, 0.0)
+    """Of the lens's axis, right of and below the picture's middle, as shares of the picture's width."""
     tilt_deg: float = Field(0.0, ge=-45, le=45)
     """Up from the nose."""
     delay_s: float = Field(0.2, ge=0, le=1)
 
-    @field_validator("url")
-    @classmethod
-    def _is_rtp(cls, url: str) -> str:
-        parts = re.fullmatch(r"rtp://([\d.]+):(\d+)", url, re.IGNORECASE)
-        if not parts or not 0 < int(parts[2]) < 65535:
-            raise ValueError("give the address and port to listen on, as in rtp://0.0.0.0:5600")
-        return f"rtp://{IPv4Address(parts[1])}:{parts[2]}"
+    @model_validator(mode="after")
+    def _does_not_fold_the_picture(self) -> Self:
+        (k1, k2), corner = self.distortion, 1.25 * math.tan(self.lens.horizontal_fov_rad / 2)  # Of a 4:3 picture.
+        if any(1 + 3 * k1 * radius**2 + 5 * k2 * radius**4 <= 0 for radius in (corner * n / 20 for n in range(21))):
+            raise ValueError("this distortion would fold the picture's corners over: calibrate the lens again")
+        return self
+
+    @property
+    def is_recording(self) -> bool:
+        return source_of(self.url) is Source.FILE
 
     @property
     def lens(self) -> Lens:
@@ -171,6 +183,10 @@ class Mission(Section):
         if self.fence.radius_m and self.fence.radius_m <= self.coast_m:
             raise ValueError(f"fence.radius_m must exceed {self.coast_m:g} m, the room needed to stop at this speed")
         return self
+
+    def without_secrets(self) -> Self:
+        camera = self.camera.model_copy(update={"url": without_secrets(self.camera.url)})
+        return self.model_copy(update={"camera": camera})
 
     @property
     def coast_m(self) -> float:
