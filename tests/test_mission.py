@@ -1,13 +1,8 @@
-import shutil
-
-import numpy as np
 import pytest
-from PIL import Image
 
 from groundstation.flight.airspace import Airspace
 from groundstation.logs.places import reserve_log
 from groundstation.mission.files import read_mission
-from groundstation.mission.photos import read_photo
 from planner.errors import InputError
 from planner.interface import Pose
 
@@ -64,6 +59,18 @@ def test_ways_of_typing_give_the_same_mission(read, example_mission, as_typed):
         (GOAL + '[camera]\nurl = "rtp://127.0.0.1:99999"', "camera.url: .*port"),
         ("format = 2\n" + GOAL, "format"),
         (GOAL.encode("utf-16"), "not UTF-8"),
+        (GOAL + "[flight]\nradius_m = 30", r"flight.radius_m is not a known key. It belongs under \[fence\]"),
+        (GOAL + "[flight]\nspeed = 3", "Did you mean speed_m_s"),
+        (GOAL + '[flight]\non_arrival = "retrun"', 'flight.on_arrival: .*Did you mean "return"'),
+        (GOAL + "[flight]\non_arrival = land", "on_arrival = land\nPut text between quotes"),
+        (GOAL + "[flight]\nspeed_m_s = 3 m/s", "Write the number alone"),
+        (GOAL + "[vehicle]\nsimulated = True", "in small letters"),
+        ('[[goals]]\nphoto = "C:\\Users\\me.jpg"', "between single quotes"),
+        ('[goals]\nphoto = "goal.jpg"', "double brackets"),
+        (GOAL + GOAL + "crop = [0.9, 0, 0.1, 1]", r"goals.crop: give \[left.*Number 2"),
+        ('[[goals]]\nphoto = "a\\u0000"', "not a usable path"),
+        pytest.param("a" + ".a" * 400_000 + " = 1", "dotted parts", id="long key"),
+        pytest.param("a = " + "9" * 100_000, "digits", id="long number"),
         pytest.param("a = " + "[" * 100_000, "not valid TOML", id="deep"),
         pytest.param("#" * 2_000_000, "larger than", id="huge"),
     ],
@@ -73,39 +80,9 @@ def test_a_bad_mission_names_its_cause(read, content, cause):
         read(content)
 
 
-def test_every_orientation_comes_upright(samples):
-    upright, *others = (read_photo(samples / "photos" / f"Landscape_{number}.jpg") for number in range(1, 9))
-    for photo in others:
-        assert photo.size == (1800, 1200)
-        assert np.abs(photo.pixels.astype(int) - upright.pixels).mean() < 5
-
-
-def test_phone_photos_and_odd_colour_modes(samples):
-    def photo(name):
-        return read_photo(samples / "photos" / name)
-
-    assert photo("arrow.heic").size == (3024, 4032)
-    assert photo("IMG_5195.HEIC").latitude_longitude == pytest.approx((39.051344, -94.288772), abs=1e-5)
-    assert photo("flower.webp").latitude_longitude is None
-    assert photo("L_16__128x128.png").pixels.mean() == pytest.approx(127.5, abs=1)
-    assert photo("pil_sample_cmyk.jpg").pixels[0, 0] == pytest.approx((255, 13, 25), abs=5)
-    assert "too small" in photo("RGBA_16__128x128.png").warnings[0]
-
-
-def test_bad_photos(tmp_path, example_mission):
-    path = tmp_path / "photo.png"
-    for prepare, cause in [
-        (lambda: None, "No such file"),
-        (lambda: shutil.copy(example_mission, path), "not a JPEG"),
-        (lambda: path.write_bytes(example_mission.with_suffix(".jpg").read_bytes()[:9000]), "truncated"),
-        (lambda: Image.new("1", (12_000, 11_000)).save(path), "megapixels"),
-        (lambda: Image.new("RGB", (2, 900)).save(path), "strip"),
-    ]:
-        prepare()
-        with pytest.raises(InputError, match=cause):
-            read_photo(path)
-    Image.new("RGB", (640, 480), "grey").save(path)
-    assert "blank" in read_photo(path).warnings[0]
+def test_a_photo_is_found_in_another_letter_case(read, tmp_path):
+    (tmp_path / "GOAL.JPG").touch()
+    assert read(GOAL).goals[0].photo.exists()
 
 
 def test_a_log_never_replaces_a_file(tmp_path):

@@ -15,22 +15,18 @@ def check(file: Path, as_json: JsonFlag = False) -> None:
 
 def _mission(file: Path) -> dict[str, Any]:
     from groundstation.mission.files import read_mission
+    from groundstation.mission.goals import read_goal
 
     mission = read_mission(file)
-    return {
-        "kind": "mission",
-        **mission.model_dump(mode="json"),
-        "warnings": _photo(mission.goals[0].photo)["warnings"],
-    }
+    warnings = [f"{goal.photo.name}: {warning}" for goal in mission.goals for warning in read_goal(goal)[1]]
+    return {"kind": "mission", **mission.model_dump(mode="json"), "warnings": warnings}
 
 
 def _photo(file: Path) -> dict[str, Any]:
     from groundstation.mission.photos import read_photo
 
     photo = read_photo(file)
-    values = *photo.size, *(photo.latitude_longitude or (None, None))
-    facts = dict(zip(("width", "height", "latitude", "longitude"), values, strict=True))
-    return {"kind": "photo", **facts, "warnings": photo.warnings}
+    return {"kind": "photo", **photo.facts, "warnings": photo.warnings}
 
 
 def _model(file: Path) -> dict[str, Any]:

@@ -25,9 +25,9 @@ _GUESSES_PER_S = 0.2
 _MAX_GUESSERS = 1024
 _COOKIE_LIFE_S = 7 * 24 * 3600
 # Not guessed: the Windows registry can call a script plain text, which browsers refuse to run.
-_CONTENT_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".mp4": "video/mp4"}
-_PAGE_FILES = {file.name: file for file in Path(__file__).with_name("page").glob("*") if file.suffix in _CONTENT_TYPES}
-_PAGE_HEADERS = {
+CONTENT_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".mp4": "video/mp4"}
+_PAGE_FILES = {file.name: file for file in Path(__file__).with_name("page").glob("*") if file.suffix in CONTENT_TYPES}
+PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; connect-src ws:; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
@@ -47,6 +47,19 @@ def bearer(request: web.BaseRequest) -> str:
     return request.headers.get("Authorization", "").removeprefix("Bearer ")
 
 
+async def listen(
+    listener: socket.socket, tls: ssl.SSLContext | None, handler: _Handler, lobby: Lobby, until: AsyncExitStack
+) -> None:
+    # With no router, every request meets the guard.
+    server = web.Server(handler, access_log=None, logger=_QUIET, lingering_time=0, auto_decompress=False)
+    runner = web.ServerRunner(server, shutdown_timeout=0.1)
+    await runner.setup()
+    until.push_async_callback(runner.cleanup)
+    accepting = asyncio.create_task(lobby.accept(listener, server, tls))
+    until.push_async_callback(asyncio.wait, [accepting])
+    until.callback(accepting.cancel)
+
+
 class Sharing:
     def __init__(self, attend: Callable[[str, RemoteOutbox], Awaitable[None]]) -> None:
         self._attend = attend
@@ -64,23 +77,11 @@ class Sharing:
         except OSError as error:
             raise InputError(f"The station cannot be shared on {shown_host}: {error.strerror}.") from error
         self._password = pairing.password
-        await self._listen(page, None, self._serve_page, until)
-        await self._listen(laptops, tls, self._serve_laptop, until)
+        await listen(page, None, self._serve_page, self._lobby, until)
+        await listen(laptops, tls, self._serve_laptop, self._lobby, until)
         until.callback(self._lobby.close)
         page_url = f"http://{shown_host}:{page.getsockname()[1]}/{self._page_secret}/"
         return Invitation(page_url=page_url, pairing_code=pairing.code)
-
-    async def _listen(
-        self, listener: socket.socket, tls: ssl.SSLContext | None, handler: _Handler, until: AsyncExitStack
-    ) -> None:
-        # With no router, every request meets the guard.
-        server = web.Server(handler, access_log=None, logger=_QUIET, lingering_time=0, auto_decompress=False)
-        runner = web.ServerRunner(server, shutdown_timeout=0.1)
-        await runner.setup()
-        until.push_async_callback(runner.cleanup)
-        accepting = asyncio.create_task(self._lobby.accept(listener, server, tls))
-        until.push_async_callback(asyncio.wait, [accepting])
-        until.callback(accepting.cancel)
 
     async def _serve_page(self, request: web.BaseRequest) -> web.StreamResponse:
         shown, _, name = request.path.removeprefix("/").partition("/")
@@ -89,7 +90,7 @@ class Sharing:
             return await self._join(request, PageOutbox)
         if (name := name or "index.html") not in _PAGE_FILES:
             raise web.HTTPNotFound
-        headers = _PAGE_HEADERS | {"Content-Type": _CONTENT_TYPES[Path(name).suffix]}
+        headers = PAGE_HEADERS | {"Content-Type": CONTENT_TYPES[Path(name).suffix]}
         response = web.FileResponse(_PAGE_FILES[name], headers=headers)
         if DEVICE_COOKIE not in request.cookies:
             # Not Strict: that cookie would be left out, and so replaced, when the QR code is scanned again.

@@ -1,37 +1,58 @@
 """Reads mission files."""
 
-import difflib
+import re
 import tomllib
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import ValidationError
-from pydantic_core import ErrorDetails
 
+from groundstation.mission.disk import require_file
+from groundstation.mission.mistakes import explain, explain_syntax
 from groundstation.mission.schema import Mission
 from planner.errors import InputError
 
 MAX_MISSION_BYTES = 1_000_000
+_MAX_KEY_PARTS = 32
+# tomllib's time and memory grow with the square of a dotted key's length.
+_LONG_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{_MAX_KEY_PARTS}}}""")
 
 
 def read_mission(path: Path) -> Mission:
-    """Paths in the result are absolute; in the file they are relative to it."""
+    return parse_mission(read_mission_text(path), path)
+
+
+def read_mission_text(path: Path) -> str:
+    require_file(path, "mission", MAX_MISSION_BYTES)
     try:
-        if path.stat().st_size > MAX_MISSION_BYTES:
-            raise InputError(f"{path} is larger than a mission may be ({MAX_MISSION_BYTES:,} bytes).")
-        mission = Mission.model_validate(_lower_keys(tomllib.loads(path.read_text("utf-8-sig"))))
+        return path.read_text("utf-8-sig")
     except OSError as error:
         raise InputError(f"{path} cannot be opened: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from error
+
+
+def parse_mission(text: str, path: Path) -> Mission:
+    """Paths in the result are absolute; in the text they are relative to the file at `path`."""
+    if _LONG_KEY.search(text):
+        raise InputError(f"{path} has a key of more than {_MAX_KEY_PARTS} dotted parts.")
+    try:
+        mission = Mission.model_validate(_lower_keys(tomllib.loads(text)))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {explain_syntax(error, text)}") from error
+    except RecursionError as error:
+        raise InputError(f"{path} is not valid TOML: it is nested too deeply.") from error
     except ValidationError as error:
-        raise InputError("\n".join(f"{path}: {_explain(problem)}" for problem in error.errors()[:10])) from error
+        raise InputError("\n".join(f"{path}: {problem}" for problem in explain(error))) from error
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from error
 
     def beside(relative: Path) -> Path:
-        # A mission written on Windows must fly elsewhere too.
-        return (path.parent / Path(str(relative).replace("\\", "/")).expanduser()).resolve()
+        try:
+            # A mission written on Windows must fly elsewhere too.
+            return _in_any_case((path.parent / Path(str(relative).replace("\\", "/")).expanduser()).resolve())
+        except (OSError, ValueError, RuntimeError) as error:
+            raise InputError(f"{path}: {str(relative)[:200]!r} is not a usable path.") from error
 
     model = mission.planner.model
     return mission.model_copy(
@@ -43,26 +64,23 @@ def read_mission(path: Path) -> Mission:
     )
 
 
+def _in_any_case(path: Path) -> Path:
+    """Windows and macOS find IMG_1.JPG as img_1.jpg, so a mission typed there may rely on it."""
+    if path.exists() or path.parent == path:
+        return path
+    folder = _in_any_case(path.parent)
+    alike = [each for each in folder.glob("*") if each.name.casefold() == path.name.casefold()]
+    return alike[0] if len(alike) == 1 else path
+
+
 def _lower_keys(value: Any) -> Any:
     if isinstance(value, list):
         return [_lower_keys(item) for item in value]
     if not isinstance(value, dict):
         return value
-    lowered = {key.lower(): _lower_keys(item) for key, item in value.items()}
-    if len(lowered) < len(value):
-        raise InputError(f"The mission gives a key twice, in different letter case, among: {', '.join(value)}.")
+    lowered = {}
+    for key, item in value.items():
+        if key.lower() in lowered:
+            raise ValueError(f"{key} is given twice, in different letter case.")
+        lowered[key.lower()] = _lower_keys(item)
     return lowered
-
-
-def _explain(problem: ErrorDetails) -> str:
-    names = [part for part in problem["loc"] if isinstance(part, str)]
-    if problem["type"] != "extra_forbidden":
-        return ": ".join(filter(None, [".".join(names), problem["msg"].removeprefix("Value error, ")])) + "."
-    section: Any = Mission
-    for name in names[:-1]:
-        annotation = section.model_fields[name].annotation
-        section = next(iter(get_args(annotation)), annotation)
-    known = list(section.model_fields)
-    likely = difflib.get_close_matches(names[-1], known, 1)
-    hint = f"Did you mean {likely[0]}?" if likely else f"Here there may be: {', '.join(known)}."
-    return f"{'.'.join(names)} is not a known key. {hint}"

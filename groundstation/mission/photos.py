@@ -1,26 +1,41 @@
 """Reads goal photos: upright, 8-bit RGB, whatever they were saved as."""
 
 import io
-import math
+import struct
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
+from groundstation.mission.disk import require_file
+from groundstation.mission.tags import Tags, read_tags
 from planner.errors import InputError
 from planner.interface import Pixels
 
 MAX_PHOTO_PIXELS = 120_000_000
+MAX_PHOTO_BYTES = 400_000_000
 MAX_ASPECT = 8
-_MIN_USEFUL_PX = 224
-_WORKING_PX = 1280
-_FILM_DIAGONAL_MM = 43.27
-_PLAUSIBLE_FOCAL_MM = range(10, 201)
-_CAMERA_SHAPES = (4 / 3, 3 / 2, 16 / 9)
+WORKING_PX = 1280
+SUFFIXES = (".jpg", ".jpeg", ".heic", ".heif", ".png", ".webp", ".tif", ".tiff")
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "HEIF")
+_MIN_USEFUL_PX = 224
+_MIN_CONTRAST = 4
+_CORNER_PICTURE_PX, _CORNER_CELL_PX = 320, 8
+_MIN_CORNER_SLOPE = 2.0
+"""In grey levels a pixel, in a cell's flattest direction. A camera's noise stays under it once reduced."""
+_MIN_CORNERS = 24
+_UPRIGHTING = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 register_heif_opener()
 
@@ -30,43 +45,74 @@ class Photo:
     size: tuple[int, int]
     """Of the original, upright."""
     pixels: Pixels
-    """Reduced to the size that the planner and the window use."""
-    horizontal_fov_rad: float | None
-    """From EXIF, where that is plausible."""
-    latitude_longitude: tuple[float, float] | None
-    warnings: list[str]
+    """Reduced, and flattened onto white."""
+    tags: Tags
+    was_transparent: bool
+
+    @property
+    def warnings(self) -> list[str]:
+        return doubts_about(self.pixels) + self.tags.warnings
+
+    @property
+    def facts(self) -> dict[str, object]:
+        """As `check` prints them."""
+        tags = self.tags
+        latitude, longitude = tags.latitude_longitude or (None, None)
+        return {
+            "width": self.size[0],
+            "height": self.size[1],
+            "latitude": latitude,
+            "longitude": longitude,
+            "altitude_m": tags.altitude_m,
+            "heading_deg": tags.heading_deg,
+            "heading_is_magnetic": None if tags.heading_deg is None else tags.heading_is_magnetic,
+            "focal_35_mm": tags.focal_35_mm,
+            "horizontal_fov_deg": tags.horizontal_fov_deg,
+            "flattened_onto": "white" if self.was_transparent else None,
+            "simulated_town": tags.note and tags.note.town,
+        }
 
 
-def read_photo(path: Path) -> Photo:
+def read_photo(path: Path, long_side_px: int = WORKING_PX) -> Photo:
+    require_file(path, "photo", MAX_PHOTO_BYTES)
     try:
-        with (
-            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-            Image.open(path, formats=_FORMATS) as stored,
-        ):
-            if stored.width * stored.height > MAX_PHOTO_PIXELS:
+        # Pillow warns of large pictures and of damaged tags. The first has a limit here; the second are left unread.
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as stored:
+            width, height = stored.size
+            if width * height > MAX_PHOTO_PIXELS:
                 raise Image.DecompressionBombError
-            place = _place(stored.getexif())
-            focal_mm = stored.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
-            image = ImageOps.exif_transpose(stored)
+            if max(width, height) > MAX_ASPECT * min(width, height):
+                raise InputError(f"{path} is a strip of {width} x {height} pixels. Use an ordinary photo.")
+            stored.draft(None, (long_side_px, long_side_px))
+            stored.load()
+            # By now the HEIC and TIFF decoders have turned the picture, and cleared the tag.
+            orientation = stored.getexif().get(ExifTags.Base.Orientation, 1)
+            size = (height, width) if orientation in (5, 6, 7, 8) else (width, height)
+            tags = read_tags(stored.getexif(), size)
+            image, was_transparent = _reduced_rgb(stored, long_side_px), stored.has_transparency_data
     except Image.DecompressionBombError as error:
         raise InputError(f"{path} has more than {MAX_PHOTO_PIXELS // 10**6} megapixels.") from error
+    except MemoryError as error:
+        raise InputError(f"{path} is too large for the memory that is free. Use a smaller copy.") from error
     except UnidentifiedImageError as error:
         raise InputError(f"{path} is not a JPEG, HEIC, PNG, WebP or TIFF picture.") from error
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
         raise InputError(f"The photo {path} cannot be read: {getattr(error, 'strerror', None) or error}.") from error
-    size = image.size
-    if max(size) > MAX_ASPECT * min(size):
-        raise InputError(f"{path} is a strip of {size[0]} x {size[1]} pixels. Use an ordinary photo.")
-    image = _as_rgb(image)
-    image.thumbnail((_WORKING_PX, _WORKING_PX))
-    pixels = np.asarray(image)
-    doubts = {
-        f"The photo is under {_MIN_USEFUL_PX} pixels on a side: too small to match well.": min(size) < _MIN_USEFUL_PX,
-        "The photo is nearly blank: there is nothing in it to find.": np.asarray(image.convert("L")).std() < 4,
-    }
-    return Photo(
-        size, pixels, _field_of_view(focal_mm, size), place, [words for words, applies in doubts.items() if applies]
-    )
+    if orientation in _UPRIGHTING:
+        image = image.transpose(_UPRIGHTING[orientation])
+    return Photo(size, np.asarray(image), tags, was_transparent)
+
+
+def doubts_about(pixels: Pixels) -> list[str]:
+    """Why a planner may not find the place of this picture."""
+    grey, doubts = Image.fromarray(pixels).convert("L"), []
+    if min(grey.size) < _MIN_USEFUL_PX:
+        doubts.append(f"The photo is under {_MIN_USEFUL_PX} pixels on a side: too small to match well.")
+    if np.asarray(grey).std() < _MIN_CONTRAST:
+        doubts.append("The photo is nearly blank: there is nothing in it to find.")
+    elif _count_corners(grey) < _MIN_CORNERS:
+        doubts.append("The photo is featureless: it has too few corners to match. Include buildings or other detail.")
+    return doubts
 
 
 def to_jpeg(pixels: Pixels, quality: int = 95) -> bytes:
@@ -79,35 +125,41 @@ def from_jpeg(jpeg: bytes) -> Pixels:
     return np.asarray(Image.open(io.BytesIO(jpeg), formats=["JPEG"]).convert("RGB"))
 
 
-def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I"):
-        # Pillow's own conversion clips 16-bit grey to white.
-        image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+def reduced(pixels: Pixels, long_side_px: int) -> Pixels:
+    image = Image.fromarray(pixels)
+    image.thumbnail((long_side_px, long_side_px))
+    return np.asarray(image)
+
+
+def _reduced_rgb(image: Image.Image, long_side_px: int) -> Image.Image:
+    if image.mode.startswith(("I", "F")):
+        image = _eight_bit_grey(image)
+    mode = "RGBA" if image.has_transparency_data else "RGB"
+    if image.mode != mode:
+        image = image.convert(mode)
+    image.thumbnail((long_side_px, long_side_px))
+    if mode == "RGBA":
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
     return image.convert("RGB")
 
 
-def _field_of_view(focal_mm: object, size: tuple[int, int]) -> float | None:
-    """The 35 mm equivalent goes by the diagonal. A photo of no camera's shape has been cropped, which voids it."""
-    has_a_cameras_shape = any(abs(max(size) / min(size) - shape) < 0.02 for shape in _CAMERA_SHAPES)
-    if not (isinstance(focal_mm, int) and focal_mm in _PLAUSIBLE_FOCAL_MM and has_a_cameras_shape):
-        return None
-    return 2 * math.atan(_FILM_DIAGONAL_MM / 2 / focal_mm * size[0] / math.hypot(*size))
+def _eight_bit_grey(image: Image.Image) -> Image.Image:
+    """Pillow's own conversion clips deep grey to white."""
+    levels = np.nan_to_num(np.array(image, np.float32), copy=False, posinf=0)
+    if image.mode.startswith("I;16"):
+        white = 2 ** getattr(image, "tag_v2", {}).get(ExifTags.Base.BitsPerSample, [16])[0] - 1
+    else:  # Floats and 32 bits have no agreed white.
+        brightest = float(levels.max())
+        white = next((level for level in (1, 255, 65535) if brightest <= level * 1.05), brightest)
+    levels *= 255 / white
+    return Image.fromarray(levels.round(out=levels).clip(0, 255, out=levels).astype(np.uint8))
 
 
-def _place(exif: Image.Exif) -> tuple[float, float] | None:
-    gps = exif.get_ifd(ExifTags.IFD.GPSInfo)
-
-    def degrees(value: int, side: int) -> float:
-        whole, minutes, seconds = map(float, gps[value])
-        return (whole + minutes / 60 + seconds / 3600) * (-1 if gps[side] in ("S", "W") else 1)
-
-    try:
-        place = (
-            degrees(ExifTags.GPS.GPSLatitude, ExifTags.GPS.GPSLatitudeRef),
-            degrees(ExifTags.GPS.GPSLongitude, ExifTags.GPS.GPSLongitudeRef),
-        )
-    except (KeyError, TypeError, ValueError):
-        return None
-    return place if np.isfinite(place).all() else None
+def _count_corners(grey: Image.Image) -> int:
+    """Cells whose brightness changes in every direction (Shi and Tomasi). Sky, ramps and stripes have none."""
+    cell = _CORNER_CELL_PX
+    columns, rows = (max(1, round(side / max(grey.size) * _CORNER_PICTURE_PX / cell)) for side in grey.size)
+    down, across = np.gradient(np.asarray(grey.resize((columns * cell, rows * cell)), np.float32))
+    xx, yy, xy = (each.reshape(rows, cell, columns, cell).mean((1, 3)) for each in (across**2, down**2, across * down))
+    weakest = (xx + yy) / 2 - np.hypot((xx - yy) / 2, xy)
+    return int((weakest > _MIN_CORNER_SLOPE**2).sum())

@@ -16,6 +16,8 @@ FENCE_HEIGHT_MARGIN_M = 1.0
 COAST_S = 2.0
 """After losing the stream, PX4 goes on as far as it would in this time: 6 m from 3 m/s."""
 MAX_GOALS = 50
+MAX_NAME_LENGTH = 200
+MIN_CROP_SHARE = 0.2
 MAX_LAPTOP_NAME = 30
 """Too short for a pairing code, which must not reach a mission or a log."""
 _LOWER_CASE = BeforeValidator(lambda name: str(name).lower())
@@ -25,12 +27,25 @@ class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
 
 
+_Share = Annotated[float, Field(ge=0, le=1)]
+Crop = tuple[_Share, _Share, _Share, _Share]
+"""Left, top, right and bottom, as shares of the upright photo."""
+
+
 class Goal(Section):
     photo: Path
-    name: str = Field("", max_length=200)
+    name: str = Field("", max_length=MAX_NAME_LENGTH)
     hold_s: float = Field(0.0, ge=0, le=600)
     horizontal_fov_deg: float | None = Field(None, ge=5, le=150)
-    """Of the upright photo. None is what its EXIF says, or else the planner's estimate."""
+    """Of the upright photo, before any crop. None is what its EXIF says, or else the planner's estimate."""
+    crop: Crop | None = None
+
+    @field_validator("crop")
+    @classmethod
+    def _keeps_enough(cls, crop: Crop | None) -> Crop | None:
+        if crop and round(min(crop[2] - crop[0], crop[3] - crop[1]), 6) < MIN_CROP_SHARE:
+            raise ValueError(f"give [left, top, right, bottom], keeping at least {MIN_CROP_SHARE:g} of each side")
+        return crop
 
 
 class Flying(Section):
@@ -163,7 +178,7 @@ class Rehearsal(Section):
 
 class Mission(Section):
     format: Literal[1] = 1
-    name: str = Field("", max_length=200)
+    name: str = Field("", max_length=MAX_NAME_LENGTH)
     goals: tuple[Goal, ...] = Field(min_length=1, max_length=MAX_GOALS)
     flight: Flying = Flying()
     fence: Fence = Fence()
