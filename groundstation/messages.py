@@ -6,7 +6,7 @@ the station's computer. None means unknown.
 
 import re
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter
 
@@ -272,6 +272,8 @@ class Command(_Message):
     """The `Status.leg_number` that the pilot approves, so that no later leg is approved by accident."""
     nudge: Waypoint | None = None
     """At most 1 m and 15 degrees, in the aircraft's own level axes."""
+    by: str = ""
+    """For the log, the core sets it to "pilot" or a supervisor's name, whatever the sender wrote."""
 
 
 class Reply(_Message):
@@ -356,6 +358,17 @@ class Status(_Message):
     @property
     def problems(self) -> list[str]:
         return [check.words for check in self.checks]
+
+
+class Mavlink(NamedTuple):
+    """A MAVLink message with every field, as MAVSDK gives it. It goes only to the log."""
+
+    name: str
+    system_id: int
+    component_id: int
+    sent: bool
+    """By the station."""
+    fields_json: str
 
 
 Message = (

@@ -14,14 +14,15 @@ import numpy as np
 import pytest
 import qasync
 from av import CodecContext, Packet
-from mcap.reader import make_reader
 from PySide6.QtCore import Qt
 
 from groundstation.core.rendezvous import running_core
 from groundstation.flight.conditions import Condition
 from groundstation.link.client import connect
 from groundstation.link.processes import LOOPBACK, free_port, spawn
-from groundstation.messages import Action, Command, Phase, Reply, Status, decode
+from groundstation.logs.encoding import KINDS
+from groundstation.logs.reader import FlightLog
+from groundstation.messages import Action, Command, Phase, Reply, Status
 from groundstation.mission.files import read_mission
 from groundstation.mission.goals import read_goal
 from groundstation.mission.schema import Flying, Rehearsal, Vehicle
@@ -40,10 +41,12 @@ def groundstation(*arguments):
 
 def read_log(path):
     messages, times_s = defaultdict(list), defaultdict(list)
-    with Path(path).open("rb") as file:
-        for _, channel, record in make_reader(file, validate_crcs=True).iter_messages():
-            messages[channel.topic].append(decode(record.data))
-            times_s[channel.topic].append(record.log_time / 1e9)
+    with FlightLog(Path(path)) as log:
+        assert log.verify() is None
+        for time_s, message in log.messages():
+            topic = f"/{KINDS[type(message)]}"
+            messages[topic].append(message)
+            times_s[topic].append(time_s)
     return messages, times_s
 
 

@@ -44,7 +44,7 @@ class Station:
         self.server = Server(role_secrets, briefing, self._receive)
         self._settings, self._mission, self._recorder = settings, briefing.mission, recorder
         self._flight = (ShadowFlight if briefing.shadow else Flight)(self._mission)
-        self._vehicle = VehicleLink(self._publish)
+        self._vehicle = VehicleLink(self._publish, recorder.record)
         self._upkeep = Upkeep(briefing, self._flight.situation, self._publish)
         self._exchange = PlanExchange(self._mission.camera.delay_s)
         self._supervision = Supervision()
@@ -141,6 +141,8 @@ class Station:
         if isinstance(message, Frame):  # Not recorded: the log has the camera's own packets.
             self._take_frame(message)
             return
+        if isinstance(message, Command):
+            message = message.model_copy(update={"by": supervisor or "pilot"})
         self._recorder.record(message)
         match message:
             case Command():

@@ -1,1 +1,1 @@
-"""Flight logs."""
+"""Flight logs. `recorder.Recorder` writes them, and `reader.FlightLog` reads them."""

@@ -17,11 +17,12 @@ from mavsdk.asyncio.exceptions import MavsdkConnectionError
 from mavsdk.logging import log_subscribe
 from mavsdk.plugins.mavlink_direct import MavlinkDirect, MavlinkDirectError, MavlinkMessage
 
-from groundstation.messages import AutopilotText, Failure, Request, Setpoint
+from groundstation.messages import AutopilotText, Failure, Mavlink, Request, Setpoint
 from groundstation.vehicle.reports import GLOBAL_RATES_HZ, MESSAGES, RATES_HZ, Reports
 from groundstation.vehicle.setup import VehicleSetup
 
 _AUTOPILOT_COMPONENT = 1
+_STATION_IDS = 245, 190
 _FRAME_LOCAL_NED = 1
 _IGNORE_YAW_RATE, _ONLY_VELOCITY_AND_YAW_RATE = 2048, 1479
 _SETPOINT_FIELDS = ("x", "y", "z", "vx", "vy", "vz", "afx", "afy", "afz", "yaw", "yaw_rate")
@@ -39,9 +40,12 @@ _COMMANDS: dict[Request, tuple[int, ...]] = {
 class VehicleLink:
     """Follows the first autopilot that it hears, and no other."""
 
-    def __init__(self, publish: Callable[[AutopilotText | Failure], None]) -> None:
+    def __init__(
+        self, publish: Callable[[AutopilotText | Failure], None], tap: Callable[[Mavlink], None] = lambda _: None
+    ) -> None:
+        """`tap` gets every message heard, on MAVSDK's thread, and every one sent from here. It must not wait."""
         self.reports = Reports()
-        self._publish = publish
+        self._publish, self._tap = publish, tap
         self._direct: Any = None
         self._system_id = 0
 
@@ -90,10 +94,15 @@ class VehicleLink:
 
     async def _keep_streams_coming(self) -> None:
         loop = asyncio.get_running_loop()
-        for name in MESSAGES:
-            self._direct.subscribe_message(
-                name, lambda message, _: loop.call_soon_threadsafe(self._receive, message, time.monotonic())
+
+        def hear(message: Any, _: object) -> None:
+            if message.message_name in MESSAGES:
+                loop.call_soon_threadsafe(self._receive, message, time.monotonic())
+            self._tap(
+                Mavlink(message.message_name, message.system_id, message.component_id, False, message.fields_json)
             )
+
+        self._direct.subscribe_message("", hear)
         rates = RATES_HZ | GLOBAL_RATES_HZ
         wanted = list(rates)
         while True:
@@ -121,4 +130,6 @@ class VehicleLink:
         # A link that cannot send is noticed, and acted on, by its silence.
         with contextlib.suppress(MavlinkDirectError):
             if self._direct:
-                self._direct.send_message(MavlinkMessage(name, 0, 0, *target.values(), json.dumps(fields | target)))
+                text = json.dumps(fields | target)
+                self._direct.send_message(MavlinkMessage(name, 0, 0, *target.values(), text))
+                self._tap(Mavlink(name, *_STATION_IDS, True, text))

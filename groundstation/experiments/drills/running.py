@@ -1,7 +1,6 @@
 """Flies one drill and has it judged."""
 
 import asyncio
-import struct
 import time
 import zlib
 from contextlib import suppress
@@ -9,15 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from mcap.exceptions import McapError
-from mcap.records import Message as Record
-from mcap.stream_reader import StreamReader
 
 from groundstation.experiments.drills.judge import Evidence, reaction_s, shortfalls
 from groundstation.experiments.drills.rig import Rig, Shortfall, rigged, told_by, until
 from groundstation.experiments.drills.site import open_ground_mission
 from groundstation.experiments.drills.table import Drill
-from groundstation.messages import Status, decode
+from groundstation.logs.reader import FlightLog
+from groundstation.messages import Status
+from planner.errors import InputError
 
 _LATEST_FAULT_S = 1.0
 _SETTLING_S = 25.0
@@ -88,10 +86,7 @@ async def _break_and_watch(drill: Drill, rig: Rig, problems: list[str]) -> float
 def _logged_since(unix_s: float, folder: Path) -> list[str]:
     told = []
     for log in folder.glob("*.mcap"):
-        # The log of a core that was killed has no ending.
-        with log.open("rb") as file, suppress(McapError, struct.error):
-            for record in StreamReader(file).records:
-                if isinstance(record, Record) and record.log_time > unix_s * 1e9:
-                    message = decode(record.data)
-                    told += told_by(message) if isinstance(message, Status) else []
+        with suppress(InputError), FlightLog(log) as flight:  # A core that saw no flight has logged none.
+            for _, status in flight.messages(Status, start_s=unix_s - flight.origin_ns / 1e9):
+                told += told_by(status)
     return told
