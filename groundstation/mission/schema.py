@@ -18,6 +18,7 @@ COAST_S = 2.0
 MAX_GOALS = 50
 MAX_NAME_LENGTH = 200
 MIN_CROP_SHARE = 0.2
+MAX_ZONES, MAX_ZONE_CORNERS, MAX_ZONE_RADIUS_M = 50, 200, 10_000
 MAX_LAPTOP_NAME = 30
 """Too short for a pairing code, which must not reach a mission or a log."""
 _LOWER_CASE = BeforeValidator(lambda name: str(name).lower())
@@ -67,11 +68,11 @@ _LatitudeLongitude = tuple[Annotated[float, Field(ge=-90, le=90)], Annotated[flo
 class Zone(Section):
     """A polygon or a circle: in metres forward and right of the aircraft at takeoff, or in degrees."""
 
-    corners_m: tuple[_ForwardRight, ...] | None = Field(None, min_length=3, max_length=200)
-    corners_deg: tuple[_LatitudeLongitude, ...] | None = Field(None, min_length=3, max_length=200)
+    corners_m: tuple[_ForwardRight, ...] | None = Field(None, min_length=3, max_length=MAX_ZONE_CORNERS)
+    corners_deg: tuple[_LatitudeLongitude, ...] | None = Field(None, min_length=3, max_length=MAX_ZONE_CORNERS)
     centre_m: _ForwardRight | None = None
     centre_deg: _LatitudeLongitude | None = None
-    radius_m: float | None = Field(None, ge=0.5, le=10_000)
+    radius_m: float | None = Field(None, ge=0.5, le=MAX_ZONE_RADIUS_M)
 
     @property
     def is_geographic(self) -> bool:
@@ -92,8 +93,8 @@ class Fence(Section):
 
     radius_m: float | None = Field(None, ge=10, le=10_000)
     """Round the takeoff point. None is 100 m, unless there are keep-in zones."""
-    keep_in: tuple[Zone, ...] = Field((), max_length=50)
-    keep_out: tuple[Zone, ...] = Field((), max_length=50)
+    keep_in: tuple[Zone, ...] = Field((), max_length=MAX_ZONES)
+    keep_out: tuple[Zone, ...] = Field((), max_length=MAX_ZONES)
     floor_m: float = Field(3.0, ge=1)
     ceiling_m: float = Field(50.0, le=150)
 
