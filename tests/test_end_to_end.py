@@ -104,7 +104,7 @@ def test_a_flight_by_clicks(start_session, qapp, qtbot):
             "",
         )
         assert len(window.fly.map.track.getData()[0]) > 10
-        assert len(window.fly.map.plan.getData()[0]) == 2
+        assert len(window.fly.map.flight.status.path) == 1
 
         await click(Action.ABORT)
         await until(lambda: window.fly.headline.text() == "Aborted, holding")

@@ -18,6 +18,7 @@ class Preferences(BaseModel):
     theme: Literal["dark", "sunlight"] = "dark"
     units: Literal["metric", "imperial"] = "metric"
     speech: bool = True
+    offline_map: Path | None = None
     layouts: dict[str, str] = {}
     """Qt's own record of the window and of each splitter, in hexadecimal."""
     folders: dict[str, Path] = {}

@@ -11,7 +11,6 @@ from groundstation.flight.conditions import LINK_GAP_S, VIDEO_GAP_S
 from groundstation.messages import (
     Action,
     AutopilotText,
-    Boundary,
     Briefing,
     Command,
     Failure,
@@ -30,7 +29,7 @@ from groundstation.ui.checklist import Checklist
 from groundstation.ui.controls import Controls
 from groundstation.ui.invitation import InvitationCard
 from groundstation.ui.labels import button, label, panel
-from groundstation.ui.map import Map
+from groundstation.ui.map import MapView
 from groundstation.ui.picture import Picture
 
 _REFRESH_MS = 200
@@ -51,7 +50,7 @@ class FlyPlace(QWidget):
         self._is_simulated = False
         self._supervisor: str | None = None
 
-        self.video, self.goal, self.map = Picture(), Picture(), Map()
+        self.video, self.goal, self.map = Picture(), Picture(), MapView()
         self.headline, self.reason = label("title"), label("reason", wraps=True)
         self.progress, self.note = label("progress"), label("problem", wraps=True)
         self.values = {name: label("value") for name in wording.READINGS}
@@ -74,6 +73,7 @@ class FlyPlace(QWidget):
         self.commanded.emit(Command(action=action))
 
     def take(self, message: Message) -> None:
+        self.map.take(message)
         match message:
             case Briefing(mission=mission):
                 self._is_simulated = mission.vehicle.simulated
@@ -81,7 +81,6 @@ class FlyPlace(QWidget):
                 aircraft = "SIMULATED AIRCRAFT" if self._is_simulated else "REAL AIRCRAFT"
                 self._video_caption.setText("  ·  ".join(["LIVE VIDEO", aircraft, *["SHADOW MODE"] * message.shadow]))
                 self.goal.show_encoded(message.goals[0].jpeg)
-                self.map.lens = mission.camera.lens
             case Frame():
                 self._frame_s = message.received_s
                 self.video.show_encoded(message.jpeg)
@@ -89,8 +88,6 @@ class FlyPlace(QWidget):
                 self._telemetry = message
             case Status():
                 self.status, self._status_s = message, time.monotonic()
-            case Boundary():
-                self.map.boundary = message
             case Invitation():
                 self.invitation.show_invitation(message)
             case Welcome():
@@ -173,8 +170,7 @@ class FlyPlace(QWidget):
         self.checklist.show_checks(checks, may_override=not self._supervisor)
         self.set_parameters.setVisible(Action.SET_PARAMETERS in actions)
         self.share.setVisible(not self._supervisor)
-        if status and telemetry:
-            self.map.show_flight(status, telemetry.pose)
+        self.map.set_stale(telemetry is None)
 
     def _refresh_headline(self, status: Status | None) -> None:
         if status:
