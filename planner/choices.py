@@ -12,3 +12,10 @@ class Profile(StrEnum):
 class Scorer(StrEnum):
     HEP = "hep"
     COSINE = "cosine"
+
+
+class Precision(StrEnum):
+    FP32 = "fp32"
+    BF16 = "bf16"
+    FP16 = "fp16"
+    INT8 = "int8"

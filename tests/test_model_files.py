@@ -3,6 +3,7 @@ import os
 
 import pytest
 import torch
+from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 from planner.errors import InputError
@@ -32,7 +33,7 @@ def test_the_released_layout_loads_at_full_size(vectors, tmp_path):
     model = load_model(tmp_path / "full.pt")
     assert model.config == ModelConfig(action_width=384)
     loaded = [*model.world.parameters(), *model.encoder.parameters()]
-    assert len(loaded) == len(rows)
+    assert len(loaded) == len(rows) - 1  # The mask token serves only DINO's own training.
     assert all((parameter == 0.01).all() for parameter in loaded)
 
 
@@ -109,6 +110,15 @@ def test_our_own_format_is_checked(tmp_path):
         save_file(load_file(DEMO_MODEL), path, metadata)
         with pytest.raises(InputError, match=cause):
             load_model(path)
+
+
+def test_a_false_config_is_refused_before_it_takes_memory(tmp_path):
+    with safe_open(DEMO_MODEL, "pt") as file:
+        metadata = file.metadata()
+    huge = json.loads(metadata["config"]) | {"width": 4096, "predictor_blocks": 48}
+    save_file(load_file(DEMO_MODEL), tmp_path / "huge.safetensors", metadata | {"config": json.dumps(huge)})
+    with pytest.raises(InputError, match="larger model than its weights"):
+        load_model(tmp_path / "huge.safetensors")
 
 
 def test_the_demo_model_is_small_and_marked_as_simulator_trained():

@@ -55,18 +55,7 @@ def read_checkpoint(path: Path) -> tuple[ModelConfig, dict[str, Tensor]]:
 def take_encoder(weights: dict[str, Tensor]) -> dict[str, Tensor]:
     """Removes the stored encoder, if there is one, and returns it under the names that transformers uses."""
     keys = [key for key in weights if key.startswith(_ENCODER_PREFIX)]
-    return {re.sub(r"^layer\.", "model.layer.", key.removeprefix(_ENCODER_PREFIX)): weights.pop(key) for key in keys}
-
-
-def build_backbone(weights: Mapping[str, Tensor], heads: int) -> Any:
-    from transformers import DINOv3ViTConfig, DINOv3ViTModel
-
-    try:
-        mlp_width, width = weights["model.layer.0.mlp.up_proj.weight"].shape
-    except KeyError as error:
-        raise InputError(f"its encoder is not a DINOv3: {error} is missing.") from error
-    sizes = {"hidden_size": width, "intermediate_size": mlp_width, "num_hidden_layers": _count(weights, "model.layer.")}
-    return DINOv3ViTModel(DINOv3ViTConfig.from_dict(sizes | {"num_attention_heads": heads, "num_register_tokens": 4}))
+    return {key.removeprefix(_ENCODER_PREFIX): weights.pop(key) for key in keys}
 
 
 def _unpickle(path: Path) -> Any:

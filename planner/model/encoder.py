@@ -1,15 +1,22 @@
 """From pictures to feature maps, through a frozen DINO encoder."""
 
-from collections.abc import Sequence
-from typing import Any
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from PIL import Image
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from planner.errors import InputError
 from planner.model.config import GRID, PATCHES, ModelConfig
+from planner.model.graphs import Replays
+from planner.model.vit import Vit, adapt
+from planner.model.weights import load_weights
 
 _MEAN, _STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -26,18 +33,37 @@ def to_tensor(image: Image.Image, side_px: int) -> Tensor:
     return ((pixels / 255 - torch.tensor(_MEAN)) / torch.tensor(_STD)).permute(2, 0, 1)
 
 
-def fetch_backbone(name: str) -> Any:
-    """A transformers model from a folder or the hub. The network is asked only if it is not on disk."""
-    import transformers
+def fetch_backbone(name: str) -> Vit:
+    """DINOv2 or DINOv3 as transformers saves them, from a folder or the hub."""
+    settings_file, weights_file = (_fetch(name, file) for file in ("config.json", "model.safetensors"))
+    try:
+        settings = json.loads(settings_file.read_bytes())
+        if settings["model_type"] not in ("dinov2", "dinov3_vit") or settings["hidden_act"] != "gelu":
+            raise InputError(f"The image encoder {name} is not a DINOv2 or DINOv3 with GELU layers.")
+        details = settings["num_attention_heads"], settings["layer_norm_eps"], settings.get("rope_theta", 100.0)
+        return build_backbone(load_file(weights_file), *details)
+    except (OSError, json.JSONDecodeError, KeyError, TypeError, SafetensorError) as error:
+        raise InputError(f"The image encoder in {weights_file.parent} cannot be read ({error!r}).") from error
 
-    transformers.logging.disable_progress_bar()
+
+def build_backbone(
+    published: Mapping[str, Tensor], heads: int, norm_epsilon: float = 1e-5, rotary_base: float = 100.0
+) -> Vit:
+    config, weights = adapt(published, heads, norm_epsilon, rotary_base)
+    with torch.device("meta"):
+        backbone = Vit(config)
+    load_weights(backbone, weights)
+    return backbone
+
+
+def _fetch(name: str, file: str) -> Path:
+    """The network is asked only if the file is not on disk."""
+    if Path(name).is_dir():
+        return Path(name) / file
     try:
-        return transformers.AutoModel.from_pretrained(name, local_files_only=True, dtype=torch.float32)
-    except OSError:
-        pass
-    try:
-        return transformers.AutoModel.from_pretrained(name, dtype=torch.float32)
-    except OSError as error:
+        cached = try_to_load_from_cache(name, file)
+        return Path(cached if isinstance(cached, str) else hf_hub_download(name, file))
+    except (OSError, ValueError) as error:
         raise InputError(
             f"The image encoder {name} is not on this computer and could not be downloaded. Connect to the "
             f"internet once; a gated encoder also needs its licence accepted and `hf auth login`. ({error})"
@@ -67,22 +93,24 @@ class Reduction(nn.Module):
 
 
 class Encoder(nn.Module):
-    def __init__(self, config: ModelConfig, backbone: Any) -> None:
+    def __init__(self, config: ModelConfig, backbone: Vit) -> None:
         super().__init__()
         needed = config.reduced_from or config.feature_width
-        if backbone.config.hidden_size != needed:
+        if backbone.config.width != needed:
             raise InputError(
-                f"The model needs {needed} features a patch, but {config.encoder} gives {backbone.config.hidden_size}."
+                f"The model needs {needed} features a patch, but {config.encoder} gives {backbone.config.width}."
             )
         if config.encoder_layers:
-            del next(part for part in backbone.modules() if isinstance(part, nn.ModuleList))[config.encoder_layers :]
+            del backbone.layers[config.encoder_layers :]
         self.backbone = backbone.eval().requires_grad_(False)
         self.reduction = Reduction(needed, config.feature_width) if config.reduced_from else nn.Identity()
+        self.replays: Replays | None = None
 
     @torch.no_grad()
     def unreduced(self, images: Sequence[Image.Image]) -> Tensor:
-        batch = torch.stack([to_tensor(image, GRID * self.backbone.config.patch_size) for image in images])
-        return self.backbone(batch.to(self.backbone.device)).last_hidden_state[:, -PATCHES:]
+        batch = torch.stack([to_tensor(image, GRID * self.backbone.config.patch_px) for image in images])
+        batch = batch.to(self.backbone.cls_token.device)
+        return self.replays.run("encoder", self.backbone, batch) if self.replays else self.backbone(batch)
 
     def forward(self, images: Sequence[Image.Image]) -> Tensor:
         """RGB images -> images x patches x features."""

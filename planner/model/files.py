@@ -15,7 +15,8 @@ from torch import Tensor, nn
 from planner.errors import InputError
 from planner.model import authors
 from planner.model.config import ModelConfig
-from planner.model.encoder import Encoder, fetch_backbone
+from planner.model.encoder import Encoder, build_backbone, fetch_backbone
+from planner.model.weights import load_weights
 from planner.model.world import WorldModel
 
 FORMAT_VERSION = "1"
@@ -71,16 +72,11 @@ def load_model(path: Path, encoder_heads: int = authors.ENCODER_HEADS) -> Model:
         ours = path.suffix.lower() == ".safetensors"
         config, weights = _read_ours(path) if ours else authors.read_checkpoint(path)
         stored_encoder = authors.take_encoder(weights)
-        # Sized without memory first, so that a false config cannot exhaust it.
-        with torch.device("meta"):
-            _check_weights(WorldModel(config), {k: v for k, v in weights.items() if not k.startswith("reduction.")})
-        if stored_encoder:
-            backbone = authors.build_backbone(stored_encoder, encoder_heads)
-            _load_weights(backbone, stored_encoder)
-        else:
-            backbone = fetch_backbone(config.encoder)
+        if _least_weights(config) > sum(each.numel() for each in weights.values()):
+            raise InputError("its settings describe a larger model than its weights can fill.")
+        backbone = build_backbone(stored_encoder, encoder_heads) if stored_encoder else fetch_backbone(config.encoder)
         model = Model(Encoder(config, backbone), WorldModel(config).eval().requires_grad_(False), sha256)
-        _load_weights(_stored_parts(model.world, model.encoder.reduction), weights)
+        load_weights(_stored_parts(model.world, model.encoder.reduction), weights)
     except OSError as error:
         raise InputError(f"The model {path} cannot be opened: {error.strerror}.") from error
     except ValidationError as error:
@@ -90,6 +86,15 @@ def load_model(path: Path, encoder_heads: int = authors.ENCODER_HEADS) -> Model:
     except InputError as error:
         raise InputError(f"The model {path} cannot be used: {error}") from error
     return model
+
+
+def _least_weights(config: ModelConfig) -> int:
+    """Most of a model's weights, counted before building it so that a false config cannot exhaust memory."""
+    width, action_width = config.width, config.action_width or config.width
+    blocks = config.predictor_blocks + 2 * config.delta_blocks + config.fuser_blocks
+    transformers = blocks * (4 + 2 * config.mlp_ratio) * width**2
+    actions = action_width * (action_width + 6 * width * config.predictor_blocks)
+    return transformers + actions + (1 + len(config.hep_grids)) * width * (4 * width + 2 * config.feature_width)
 
 
 def _stored_parts(world: WorldModel, reduction: nn.Module) -> nn.Module:
@@ -116,23 +121,3 @@ def _checksum(weights: Mapping[str, Tensor]) -> str:
     for key in sorted(weights):
         digest.update(weights[key].flatten().view(torch.uint8).numpy().data)
     return digest.hexdigest()
-
-
-def _check_weights(module: nn.Module, weights: Mapping[str, Tensor]) -> None:
-    expected = module.state_dict()
-    for problem, keys in [
-        ("lacks", expected.keys() - weights.keys()),
-        ("has unknown", weights.keys() - expected.keys()),
-    ]:
-        if keys:
-            raise InputError(f"it {problem} weights: {', '.join(sorted(keys)[:3])} ({len(keys)} in all).")
-    for key, tensor in weights.items():
-        if tensor.shape != expected[key].shape:
-            raise InputError(f"{key} has shape {list(tensor.shape)} instead of {list(expected[key].shape)}.")
-        if not tensor.isfinite().all():
-            raise InputError(f"{key} holds values that are not finite.")
-
-
-def _load_weights(module: nn.Module, weights: Mapping[str, Tensor]) -> None:
-    _check_weights(module, weights)
-    module.load_state_dict(weights)

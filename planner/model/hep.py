@@ -38,7 +38,8 @@ class ErrorProjection(nn.Module):
         bases = []
         for grid, norm, attention, net in zip(self.grids, self.ctx_qnorm, self.ctx_attn, self.nets, strict=True):
             cells = _cell_means(hidden, grid)
-            bases.append(net(torch.cat([cells, attention(norm(cells), context)], -1)).unflatten(-1, (_RANK, -1)))
+            directions = net(torch.cat([cells, attention(norm(cells), context).float()], -1))
+            bases.append(directions.float().unflatten(-1, (_RANK, -1)))
         return bases
 
 
@@ -55,7 +56,8 @@ def unexplained(error: Tensor, bases: Sequence[Tensor]) -> Tensor:
         a, b, d = _dot(first, first) + _RIDGE, _dot(first, second), _dot(second, second) + _RIDGE
         p, q = _dot(first, mean), _dot(second, mean)
         determinant = (a * d - b * b).clamp(min=_RIDGE**2)
-        error = error - _to_patches((d * p - b * q) / determinant * first + (a * q - b * p) / determinant * second)
+        share = torch.addcmul((d * p - b * q) / determinant * first, (a * q - b * p) / determinant, second)
+        error = error - _to_patches(share)
     return error
 
 
@@ -78,7 +80,11 @@ def _dot(left: Tensor, right: Tensor) -> Tensor:
 
 def _cell_means(patches: Tensor, grid: int) -> Tensor:
     side = GRID // grid
-    return patches.unflatten(1, (grid, side, grid, side)).mean((2, 4)).flatten(1, 2)
+    if side == 1:
+        return patches
+    # Rows, then columns: one mean over two separate axes is several times slower.
+    rows = patches.unflatten(1, (grid, side, GRID)).sum(2)
+    return rows.unflatten(2, (grid, side)).sum(3).flatten(1, 2) / side**2
 
 
 def _to_patches(cells: Tensor) -> Tensor:

@@ -1,6 +1,9 @@
 """Between feature maps and compact states: the compressor, the fuser and the delta coders."""
 
+from collections import OrderedDict
+
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from planner.model import priors
@@ -16,7 +19,7 @@ class Compressor(nn.Module):
         width, features = config.width, config.feature_width
         self.queries = embedding(config.slots, width)
         self.norm_q, self.norm_x = nn.LayerNorm(width), nn.LayerNorm(features)
-        self.attn = Attention(width, config.heads, kdim=features, vdim=features)
+        self.attn = Attention(width, config.heads, features)
         self.out = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, width))
         self.register_buffer("bias", priors.gather_bias(config) if config.spatial_priors else None, persistent=False)
 
@@ -62,15 +65,28 @@ class Fuser(nn.Module):
         return self.out_proj(self.hidden(states))
 
 
+class _DeltaBlock(nn.Module):
+    """torch's TransformerEncoderLayer by its weights' names, made of parts whose precision can be lowered."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        width, wide = config.width, config.mlp_ratio * config.width
+        self.self_attn = Attention(width, config.heads)
+        self.linear1, self.linear2 = nn.Linear(width, wide), nn.Linear(wide, width)
+        self.norm1, self.norm2 = nn.LayerNorm(width), nn.LayerNorm(width)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        normed = self.norm1(tokens)
+        tokens = tokens + self.self_attn(normed, normed)
+        return tokens + self.linear2(F.gelu(self.linear1(self.norm2(tokens))))
+
+
 class _DeltaCoder(nn.Module):
     def __init__(self, config: ModelConfig, inputs: int) -> None:
         super().__init__()
-        width = config.width
-        layer = nn.TransformerEncoderLayer(
-            width, config.heads, config.mlp_ratio * width, 0.0, "gelu", batch_first=True, norm_first=True
-        )
+        width, layers = config.width, nn.Sequential(*(_DeltaBlock(config) for _ in range(config.delta_blocks)))
         self.input_proj = nn.Linear(inputs * width, width)
-        self.blocks = nn.TransformerEncoder(layer, config.delta_blocks, enable_nested_tensor=False)
+        self.blocks = nn.Sequential(OrderedDict(layers=layers))
         self.norm = nn.LayerNorm(width)
         self.output_proj = nn.Linear(width, width)
 

@@ -29,8 +29,9 @@ class _Block(nn.Module):
         """Only the last `kept` tokens are updated and returned."""
         scale, shift, gate, mlp_scale, mlp_shift, mlp_gate = self.modulation(action)[:, None].chunk(6, -1)
         source = _modulate(tokens, scale, shift)
-        tokens = tokens[:, -kept:] + gate * self.attn(source[:, -kept:], source, bias[..., -kept:, :])
-        return tokens + mlp_gate * self.mlp(_modulate(tokens, mlp_scale, mlp_shift))
+        attended = self.attn(source[:, -kept:], source, bias[..., -kept:, :])
+        tokens = torch.addcmul(tokens[:, -kept:], gate, attended.float())
+        return torch.addcmul(tokens, mlp_gate, self.mlp(_modulate(tokens, mlp_scale, mlp_shift)).float())
 
 
 def _modulate(tokens: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
@@ -39,6 +40,7 @@ def _modulate(tokens: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
 
 class Predictor(nn.Module):
     causal_bias: Tensor
+    action_scaling: Tensor
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
@@ -52,11 +54,14 @@ class Predictor(nn.Module):
         self.head = nn.Linear(width, width)
         frame = torch.arange(config.context_frames).repeat_interleave(config.slots)
         self.register_buffer("causal_bias", torch.where(frame[:, None] >= frame, 0.0, -torch.inf), persistent=False)
+        # A buffer, since a CUDA graph cannot record a tensor being made from a list.
+        scaling = [[config.action_unit_m] * 3 + [1.0], config.action_mean, [max(x, 1e-6) for x in config.action_std]]
+        self.register_buffer("action_scaling", torch.tensor(scaling), persistent=False)
+        self.motion_bias = priors.MotionBias(config) if config.spatial_priors else None
 
     def normalise(self, moves: Tensor) -> Tensor:
-        config = self.config
-        in_units = moves / moves.new_tensor([config.action_unit_m] * 3 + [1.0])
-        return (in_units - moves.new_tensor(config.action_mean)) / moves.new_tensor(config.action_std).clamp(min=1e-6)
+        unit, mean, std = self.action_scaling
+        return (moves / unit - mean) / std
 
     def forward(self, window: Tensor, move: Tensor) -> Tensor:
         """States (batch x frames x slots x width) and the move that leaves the newest, in metres -> its delta."""
@@ -66,7 +71,7 @@ class Predictor(nn.Module):
         for index, block in enumerate(self.blocks):
             bias = self.causal_bias
             # The first block carries scenery to its new place; the others work on the result.
-            if index == 0 and self.config.spatial_priors:
-                bias = bias + F.pad(priors.motion_bias(self.config, move), (older, 0, older, 0))
+            if index == 0 and self.motion_bias:
+                bias = bias + F.pad(self.motion_bias(move), (older, 0, older, 0))
             tokens = block(tokens, action, bias, kept=slots if block is self.blocks[-1] else older + slots)
         return self.head(self.norm(tokens))

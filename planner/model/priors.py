@@ -6,7 +6,7 @@ Places in the picture are (right, down), from -1 to 1, in a square view 90 degre
 import math
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from planner.model.config import GRID, ModelConfig
 
@@ -31,17 +31,28 @@ def scatter_bias(config: ModelConfig) -> Tensor:
     return _closeness(cell_centres(GRID), cell_centres(side), spread=1 / side)
 
 
-def motion_bias(config: ModelConfig, moves: Tensor) -> Tensor:
-    """batch x heads x slots x slots: where each slot's scenery lay before the move. Each head assumes a depth."""
-    side = math.isqrt(config.slots)
-    centres = cell_centres(side).to(moves)
-    depths = torch.logspace(math.log10(_NEAREST_M), math.log10(_FARTHEST_M), config.heads).to(moves)[:, None]
-    forward, right, down, turn = moves.T[..., None, None]
-    ahead = (forward + depths * (turn.cos() - centres[:, 0] * turn.sin())).clamp(min=1.0)
-    across = right + depths * (turn.sin() + centres[:, 0] * turn.cos())
-    below = down + depths * centres[:, 1]
-    sources = (torch.stack([across, below], -1) / ahead[..., None]).clamp(-1.1, 1.1)
-    return _closeness(sources, centres, spread=1.2 / side)
+class MotionBias(nn.Module):
+    """Where each slot's scenery lay before a move. Each head assumes a depth."""
+
+    centres: Tensor
+    depths: Tensor
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.side = math.isqrt(config.slots)
+        depths = torch.logspace(math.log10(_NEAREST_M), math.log10(_FARTHEST_M), config.heads)[:, None]
+        self.register_buffer("centres", cell_centres(self.side), persistent=False)
+        self.register_buffer("depths", depths, persistent=False)
+
+    def forward(self, moves: Tensor) -> Tensor:
+        """batch x heads x slots x slots"""
+        centres, depths = self.centres, self.depths
+        forward, right, down, turn = moves.T[..., None, None]
+        ahead = (forward + depths * (turn.cos() - centres[:, 0] * turn.sin())).clamp(min=1.0)
+        across = right + depths * (turn.sin() + centres[:, 0] * turn.cos())
+        below = down + depths * centres[:, 1]
+        sources = (torch.stack([across, below], -1) / ahead[..., None]).clamp(-1.1, 1.1)
+        return _closeness(sources, centres, spread=1.2 / self.side)
 
 
 def _closeness(targets: Tensor, cells: Tensor, spread: float) -> Tensor:

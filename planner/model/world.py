@@ -1,14 +1,22 @@
 """The world model: rolls observed states forward along moves, and scores the outcome against a goal."""
 
+from collections.abc import Callable
+from functools import partial
+from itertools import repeat
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from planner.choices import Scorer
-from planner.model.config import ModelConfig
+from planner.model.config import PATCHES, ModelConfig
+from planner.model.graphs import Replays
 from planner.model.hep import ErrorProjection, unexplained, unit_error
 from planner.model.latents import Compressor, DeltaDecoder, DeltaEncoder, Fuser
 from planner.model.predictor import Predictor
+
+# In the widest activation. At the released size, 8 candidates stay in a processor's cache and 32 fill a GPU.
+_CPU_CHUNK_VALUES, _GPU_CHUNK_VALUES = 2_500_000, 10_000_000
 
 
 class WorldModel(nn.Module):
@@ -21,6 +29,7 @@ class WorldModel(nn.Module):
         self.delta_decoder = DeltaDecoder(config)
         self.fuser = Fuser(config)
         self.hep = ErrorProjection(config)
+        self.replays: Replays | None = None
 
     def rollout(self, observed: Tensor, moves: Tensor) -> Tensor:
         """The state after each move (batch x steps x 4), from states that are (batch or 1) x frames x slots x width."""
@@ -39,6 +48,21 @@ class WorldModel(nn.Module):
         `seen` is 1 for each patch that the goal's picture covers and 0 for the rest; None is all of them.
         """
         seen = goal.new_ones(len(goal)) if seen is None else seen
+        score: Callable[..., Tensor] = partial(self._costs, scorer)
+        if self.replays:
+            score = partial(self.replays.run, scorer, score)
+        size = self.chunk_size(moves.device)
+        contexts = repeat(observed) if len(observed) == 1 else observed.split(size)
+        return torch.cat(
+            [score(each, some, goal, seen) for each, some in zip(contexts, moves.split(size), strict=False)]
+        )
+
+    def chunk_size(self, device: torch.device) -> int:
+        """How many candidates are scored at once, so that memory does not grow with their number."""
+        widest = PATCHES * self.config.width * self.config.mlp_ratio
+        return max(1, (_CPU_CHUNK_VALUES if device.type == "cpu" else _GPU_CHUNK_VALUES) // widest)
+
+    def _costs(self, scorer: Scorer, observed: Tensor, moves: Tensor, goal: Tensor, seen: Tensor) -> Tensor:
         hidden = self.fuser.hidden(self.rollout(observed, moves)[:, -1])
         if scorer is Scorer.COSINE:
             return 1 - similarities(self.fuser.out_proj(hidden), goal[None], seen[None])[0]
