@@ -50,6 +50,9 @@ TEST_PROGRAMS = {
     "chromium": ("chromium", "chromium", "chromium"),
     "ip": ("iproute2", "iproute", "iproute2"),
 }
+# RTSP is tested against a real server, which Debian does not package.
+CONDA_FORGE_PROGRAMS = ENVIRONMENT / "programs"
+RTSP_SERVER = "mediamtx"
 VENV_PACKAGES = ("python3-venv", "python3", "python")
 
 FETCH_ENCODER = "from planner.model.files import load_model; from resources import DEMO_MODEL; load_model(DEMO_MODEL)"
@@ -126,6 +129,14 @@ def set_up_environment(with_tests: bool) -> None:
         stamp.touch()
 
 
+def set_up_rtsp_server() -> None:
+    if shutil.which(RTSP_SERVER) or (CONDA_FORGE_PROGRAMS / "bin" / RTSP_SERVER).exists():
+        return
+    command = "micromamba", "create", "-y", "-p", str(CONDA_FORGE_PROGRAMS), "-c", "conda-forge", f"{RTSP_SERVER}=1.17"
+    if not (shutil.which("micromamba") and succeeds(*command)):
+        say(f"The tests of RTSP are skipped until {RTSP_SERVER} is on the PATH, or micromamba is there to fetch it.")
+
+
 def run_tests(arguments: list[str]) -> int:
     linters = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
     commands = [*([] if arguments else linters), ["pytest", *arguments]]
@@ -141,6 +152,7 @@ def main(arguments: list[str]) -> int:
         set_up_system(with_window=testing or has_display, with_tests=testing)
     set_up_environment(with_tests=testing)
     if testing:
+        set_up_rtsp_server()
         return run_tests(arguments[1:])
     command = [PYTHON, "-P", "-m", "groundstation", *(arguments or ["demo"])]
     if os.name != "nt":

@@ -94,10 +94,10 @@ def pictures_sent(fault):
 @pytest.mark.parametrize(
     ("fault", "widths"),
     [
-        (None, list(range(57))),
-        (Fault.VIDEO_CUT, list(range(27))),
-        (Fault.VIDEO_FROZEN, [*range(30), *[29] * 27]),
-        (Fault.VIDEO_REPEATED, [*range(30), *range(15, 30), *range(15, 27)]),
+        (None, list(range(56))),
+        (Fault.VIDEO_CUT, list(range(26))),
+        (Fault.VIDEO_FROZEN, [*range(30), *[29] * 26]),
+        (Fault.VIDEO_REPEATED, [*range(30), *range(15, 30), *range(15, 26)]),
     ],
 )
 def test_video_faults(fault, widths):
@@ -106,7 +106,7 @@ def test_video_faults(fault, widths):
 
 def test_corrupt_video_is_mostly_undecodable():
     widths = pictures_sent(Fault.VIDEO_CORRUPT)
-    assert widths[:27] == list(range(27))
+    assert widths[:26] == list(range(26))
     assert widths.count(None) > 20
 
 

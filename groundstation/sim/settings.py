@@ -12,9 +12,8 @@ from planner.interface import Pose
 CAMERA_FOV_DEG = math.degrees(2 * math.atan(4 / 3))
 """90 degrees across the central square, which is what the model sees."""
 FRAME_RATE_HZ = 15
-FRAMES_IN_TRANSIT = 3
-CAMERA_DELAY_S = (FRAMES_IN_TRANSIT + 1) / FRAME_RATE_HZ
-"""As the station sees it: the receiver knows that a frame is whole only when the next begins."""
+FRAMES_IN_TRANSIT = 4
+CAMERA_DELAY_S = FRAMES_IN_TRANSIT / FRAME_RATE_HZ
 
 
 class SimulatorSettings(BaseModel):

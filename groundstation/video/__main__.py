@@ -2,12 +2,17 @@ import threading
 from collections.abc import Iterator
 from queue import SimpleQueue
 
+import cv2
+
+from groundstation.link.processes import stay_responsive
 from groundstation.link.worker import serve_core
-from groundstation.messages import Briefing, Message, SnapshotRequest
+from groundstation.messages import Briefing, CameraAddress, Message, SnapshotRequest
+from groundstation.video.feed import Feed
 from groundstation.video.receiver import receive
 
 
 def receiving_video(briefing: Briefing, from_core: Iterator[Message]) -> Iterator[Message]:
+    address = next(message for message in from_core if isinstance(message, CameraAddress))
     requests: SimpleQueue[SnapshotRequest] = SimpleQueue()
 
     def collect_requests() -> None:
@@ -16,7 +21,9 @@ def receiving_video(briefing: Briefing, from_core: Iterator[Message]) -> Iterato
                 requests.put(message)
 
     threading.Thread(target=collect_requests, daemon=True).start()
-    return receive(briefing.mission.camera.url, requests)
+    return receive(Feed(address.url, with_packets=True), briefing.mission.camera, requests)
 
 
+cv2.setNumThreads(0)  # Its threads would spin on the planner's cores.
+stay_responsive()
 serve_core(receiving_video)

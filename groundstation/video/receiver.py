@@ -1,81 +1,53 @@
-"""Receives H.264 over RTP."""
+"""What the video process tells the core."""
 
-import io
-import socket
-import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from queue import SimpleQueue
-from urllib.parse import SplitResult, urlsplit
 
 import av
+import cv2
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
-from groundstation.messages import Frame, Snapshot, SnapshotRequest, VideoPacket
+from groundstation.messages import CameraTrouble, Frame, Message, Snapshot, SnapshotRequest, VideoPacket
 from groundstation.mission.photos import to_jpeg
-from planner.errors import InputError
+from groundstation.mission.schema import Camera
+from groundstation.video.coding import Picture
+from groundstation.video.pinhole import undistorted
+from planner.interface import Pixels
 
 FRAME_WIDTH_PX = 640
-_SILENCE_S = 2.0
 
 
-def receive(url: str, requests: SimpleQueue[SnapshotRequest] | None = None) -> Iterator[VideoPacket | Frame | Snapshot]:
-    """Every packet, and every whole frame that is new. It waits through gaps in the stream, for ever."""
-    address = urlsplit(url)
-    try:
-        # Given a port that is taken, FFmpeg carries on as if the stream had not begun.
-        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
-            probe.bind((address.hostname, address.port))
-    except OSError as error:
-        raise InputError(f"The camera's address {url} cannot be listened on: {error.strerror}.") from error
-    while True:
-        try:
-            yield from _receive_until_silence(address, requests or SimpleQueue())
-        except (av.ExitError, av.error.TimeoutError, av.InvalidDataError):
-            time.sleep(0.05)
+class Reducer:
+    """It keeps its scaler, which takes longer to set up than to run."""
+
+    def __init__(self, width_px: int) -> None:
+        self._width_px, self._scaler = width_px, VideoReformatter()
+
+    def __call__(self, frame: av.VideoFrame) -> Pixels:
+        width = min(frame.width, self._width_px)
+        height = max(1, frame.height * width // frame.width)
+        return np.asarray(self._scaler.reformat(frame, width, height, "rgb24", threads=1).to_ndarray(), np.uint8)
 
 
-def _receive_until_silence(
-    address: SplitResult, requests: SimpleQueue[SnapshotRequest]
-) -> Iterator[VideoPacket | Frame | Snapshot]:
-    description = f"v=0\nc=IN IP4 {address.hostname}\nm=video {address.port} RTP/AVP 96\na=rtpmap:96 H264/90000\n"
-    options = {
-        "protocol_whitelist": "udp,rtp",
-        "localaddr": str(address.hostname),
-        "buffer_size": str(4 * 2**20),
-        "fflags": "nobuffer",
-        "analyzeduration": "1",
-        "probesize": "32",
-        "max_delay": "0",
-    }
-    with av.open(io.BytesIO(description.encode()), "r", "sdp", options, timeout=_SILENCE_S) as container:
-        decoder = av.CodecContext.create("h264", "r")
-        # Frame threads would each add a frame of delay.
-        decoder.thread_count, decoder.options = 1, {"flags": "low_delay"}
-        previous, damaged = b"", True
-        for packet in container.demux(video=0):
-            received_s = time.monotonic()
-            yield VideoPacket(data=bytes(packet))
-            try:
-                pictures = decoder.decode(packet)
-            except av.InvalidDataError:
-                pictures, damaged = [], True
-            for picture in pictures:
-                # Damage lingers in every later frame until the next key frame.
-                damaged = picture.is_corrupt or (damaged and not picture.key_frame)
-                jpeg = _small_jpeg(picture)
-                if not damaged and jpeg != previous:
-                    yield Frame(received_s=received_s, jpeg=jpeg, thumbnail=_thumbnail(picture))
-                    while not requests.empty():
-                        pixels = np.asarray(picture.to_ndarray(format="rgb24"), np.uint8)
-                        yield Snapshot(goal=requests.get().goal, jpeg=to_jpeg(pixels))
-                previous = jpeg
+def receive(
+    feed: Iterable[Picture | VideoPacket | CameraTrouble], camera: Camera, requests: SimpleQueue[SnapshotRequest]
+) -> Iterator[Message]:
+    """A frame for each picture that differs from the last. The next such picture answers each request."""
+    reduced, previous = Reducer(FRAME_WIDTH_PX), b""
+    for item in feed:
+        if not isinstance(item, Picture):
+            yield item
+            continue
+        pixels = undistorted(reduced(item.frame), camera)
+        if (jpeg := to_jpeg(pixels, quality=85)) == previous:
+            continue
+        previous = jpeg
+        yield Frame(received_s=item.received_s, jpeg=jpeg, thumbnail=_thumbnail(pixels))
+        while not requests.empty():
+            whole = undistorted(Reducer(item.frame.width)(item.frame), camera)
+            yield Snapshot(goal=requests.get().goal, jpeg=to_jpeg(whole))
 
 
-def _small_jpeg(picture: av.VideoFrame) -> bytes:
-    width = min(picture.width, FRAME_WIDTH_PX)
-    pixels = picture.to_ndarray(width=width, height=picture.height * width // picture.width, format="rgb24")
-    return to_jpeg(np.asarray(pixels, np.uint8), quality=85)
-
-
-def _thumbnail(picture: av.VideoFrame) -> bytes:
-    return picture.to_ndarray(width=64, height=48, format="gray", interpolation="AREA").tobytes()
+def _thumbnail(pixels: Pixels) -> bytes:
+    return cv2.resize(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (64, 48), interpolation=cv2.INTER_AREA).tobytes()

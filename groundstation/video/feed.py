@@ -1,0 +1,144 @@
+"""A camera's newest whole picture, whatever the source, through any number of dropouts."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Self
+
+import av
+import numpy as np
+
+from groundstation.messages import CameraTrouble, VideoPacket
+from groundstation.mission.cameras import without_secrets
+from groundstation.video.coding import Decoder, Encoder, Picture
+from groundstation.video.packets import Coded
+from groundstation.video.sources import connect
+from planner.errors import InputError
+from planner.interface import Pixels
+
+_RETRY_S = 0.3
+_MAX_WAITING = 300
+_FAR_BEHIND = 10
+_UNDECODABLE_S = 5.0
+_UNDECODABLE = "Video arrives, but no whole picture. Check the link, and have the sender send a key frame each second."
+_CAUSES: dict[type, str] = {
+    av.HTTPNotFoundError: "It has no stream at that path",
+    av.ExitError: "It does not answer",
+}
+_EXPOSURE_S = 1.0
+_PATIENCE_S = 10.0
+
+
+class Feed:
+    """A thread of its own drains the camera, so a slow reader skips pictures and never gets an old one."""
+
+    def __init__(self, url: str, with_packets: bool = False) -> None:
+        """`with_packets` adds the whole stream, as the log keeps it."""
+        self._url, self._with_packets = url, with_packets
+        self._waiting: list[Coded | Picture | CameraTrouble | Exception] = []
+        self._overflowed = False
+        self._news, self._closed = threading.Condition(), threading.Event()
+        self._decoder, self._encoder = Decoder(), Encoder()
+        self._trouble: CameraTrouble | None = None
+        self._undecoded_since_s: float | None = None
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """From any thread. The iteration ends at once, and the camera is let go a moment later."""
+        with self._news:
+            self._closed.set()
+            self._news.notify()
+
+    def __iter__(self) -> Iterator[Picture | VideoPacket | CameraTrouble]:
+        """Each trouble is told once. Raises InputError for a taken port, a wrong password or an unplayable file."""
+        while True:
+            with self._news:
+                self._news.wait_for(lambda: self._waiting or self._closed.is_set())
+                batch, self._waiting = self._waiting, []
+            if self._closed.is_set():
+                return
+            for item in batch:
+                if isinstance(item, Exception):
+                    raise item
+                if isinstance(item, CameraTrouble):
+                    yield from self._tell(item)
+                elif isinstance(item, Picture):
+                    self._trouble = None
+                    yield item
+                    yield from self._encoder.encode(item.frame) if self._with_packets else ()
+            if coded := [item for item in batch if isinstance(item, Coded)]:
+                yield from self._decode(coded)
+                yield from (item.packet for item in coded if self._with_packets)
+
+    def _decode(self, batch: list[Coded]) -> Iterator[Picture | CameraTrouble]:
+        last_key = max((index for index, coded in enumerate(batch) if coded.packet.key_frame), default=0)
+        if last_key > _FAR_BEHIND:
+            self._decoder.reset()
+            batch = batch[last_key:]
+        newest = None
+        for coded in batch:
+            newest = self._decoder.decode(coded) or newest
+        if newest:
+            self._trouble = self._undecoded_since_s = None
+            yield newest
+            return
+        self._undecoded_since_s = self._undecoded_since_s or batch[0].received_s
+        if batch[-1].received_s - self._undecoded_since_s > _UNDECODABLE_S:
+            yield from self._tell(CameraTrouble(reason=_UNDECODABLE))
+
+    def _tell(self, trouble: CameraTrouble) -> Iterator[CameraTrouble]:
+        if trouble != self._trouble:
+            self._trouble = trouble
+            yield trouble
+
+    def _read(self) -> None:
+        while not self._closed.is_set():
+            try:
+                for item in connect(self._url):
+                    if self._closed.is_set():
+                        return
+                    if item:
+                        self._post(item)
+            except av.HTTPUnauthorizedError:  # Cameras lock out a client that keeps trying.
+                self._post(InputError(f"The camera at {without_secrets(self._url)} refused the user name or password."))
+                return
+            except (av.FFmpegError, OSError) as error:
+                # Never the error's own text, which repeats the address.
+                cause = _CAUSES.get(type(error), error.strerror)
+                self._post(CameraTrouble(reason=f"No video from {without_secrets(self._url)}: {cause}."))
+            except Exception as error:
+                self._post(error)
+                return
+            self._closed.wait(_RETRY_S)
+
+    def _post(self, item: Coded | Picture | CameraTrouble | Exception) -> None:
+        with self._news:
+            if isinstance(item, Picture) or len(self._waiting) >= _MAX_WAITING:
+                self._waiting.clear()
+                self._overflowed = True
+            if isinstance(item, Coded) and self._overflowed:
+                item, self._overflowed = replace(item, follows_on=False), False
+            self._waiting.append(item)
+            self._news.notify()
+
+
+def take_picture(url: str) -> Pixels:
+    """One picture at full size, once the exposure has settled. It blocks for a second or more."""
+    with Feed(url) as feed:
+        patience, first_s = threading.Timer(_PATIENCE_S, feed.close), None
+        patience.daemon = True
+        patience.start()
+        for item in feed:
+            if isinstance(item, CameraTrouble):
+                raise InputError(item.reason)
+            if isinstance(item, Picture):
+                first_s = first_s or item.received_s
+                if item.received_s - first_s >= _EXPOSURE_S:
+                    return np.asarray(item.frame.to_ndarray(format="rgb24"), np.uint8)
+    raise InputError(f"No picture came from {without_secrets(url)} in {_PATIENCE_S:g} s.")

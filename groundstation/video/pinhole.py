@@ -1,0 +1,29 @@
+"""Undoes a lens's distortion, so that the planner and the overlays can take the camera for a pinhole."""
+
+import math
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from groundstation.mission.schema import Camera
+from planner.interface import Pixels
+
+
+def undistorted(pixels: Pixels, camera: Camera) -> Pixels:
+    """Of the same size, centred on the lens's axis, and `camera.horizontal_fov_deg` across."""
+    if not any(camera.distortion + camera.centre_offset):
+        return pixels
+    height, width = pixels.shape[:2]
+    straight = cv2.remap(pixels, *_maps(camera, width, height), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return np.asarray(straight, np.uint8)
+
+
+@lru_cache(maxsize=2)
+def _maps(camera: Camera, width: int, height: int) -> tuple[cv2.typing.MatLike, cv2.typing.MatLike]:
+    focal_px = width / 2 / math.tan(camera.lens.horizontal_fov_rad / 2)
+    ideal = np.array([[focal_px, 0, (width - 1) / 2], [0, focal_px, (height - 1) / 2], [0, 0, 1]])
+    real = ideal.copy()
+    real[:2, 2] += np.array(camera.centre_offset) * width
+    coefficients = np.array([*camera.distortion, 0, 0])
+    return cv2.initUndistortRectifyMap(real, coefficients, np.eye(3), ideal, (width, height), cv2.CV_16SC2)
