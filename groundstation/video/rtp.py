@@ -69,8 +69,10 @@ class Assembler:
             yield from self._finish(now_s)
 
     def _begin(self, number: int) -> None:
-        self._next_number, self._timestamp = number, 0
-        self._packetiser, self._frame, self._is_whole = Packetiser("h264"), bytearray(), True
+        self._next_number: int = number
+        self._timestamp: int = 0
+        self._is_whole: bool = True
+        self._packetiser, self._frame = Packetiser("h264"), bytearray()
 
     def _append(self, payload: bytes) -> None:
         if payload.startswith(_HEVC_OPENINGS) and self._packetiser.codec != "hevc":
