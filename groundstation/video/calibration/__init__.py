@@ -1,0 +1,1 @@
+"""Measures a camera by what it sees on this laptop's screen."""
