@@ -13,7 +13,7 @@ from groundstation.mission.goals import read_goal
 from groundstation.mission.library import Library
 from groundstation.mission.photos import MAX_PHOTO_BYTES, read_photo, to_jpeg
 from groundstation.mission.schema import Goal
-from groundstation.mission.tags import with_note
+from groundstation.mission.tags import Scene, with_note
 from planner.errors import InputError
 from planner.interface import Lens, Pose
 
@@ -120,8 +120,8 @@ def test_without_a_lens_a_crop_must_be_centred(town_photo):
 
 def test_a_noted_lens_is_used_until_the_photo_is_cut(tmp_path, town_photo):
     path = tmp_path / "noted.jpg"
-    path.write_bytes(with_note(town_photo.read_bytes(), 90, town=4, north_east_height_m=(1, 2, 3)))
-    assert read_photo(path).tags.note.north_east_height_m == (1, 2, 3)
+    path.write_bytes(with_note(town_photo.read_bytes(), 90, Scene(town=4, north_east_height_m=(1, 2, 3))))
+    assert read_photo(path).tags.scene.north_east_height_m == (1, 2, 3)
     photo, _ = read_goal(Goal(photo=path, crop=(0.25, 0, 0.75, 1)))
     assert photo.horizontal_fov_rad == pytest.approx(2 * math.atan(0.5))
     with Image.open(path) as image:

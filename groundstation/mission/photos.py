@@ -69,7 +69,7 @@ class Photo:
             "focal_35_mm": tags.focal_35_mm,
             "horizontal_fov_deg": tags.horizontal_fov_deg,
             "flattened_onto": "white" if self.was_transparent else None,
-            "simulated_town": tags.note and tags.note.town,
+            "simulated_town": tags.scene and tags.scene.town,
         }
 
 

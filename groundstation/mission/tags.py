@@ -4,7 +4,7 @@ import io
 import math
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
@@ -16,6 +16,21 @@ _CAMERA_SHAPES = (4 / 3, 3 / 2, 16 / 9)
 _UNREADABLE = (KeyError, TypeError, ValueError, ZeroDivisionError)
 
 
+_Metres = Annotated[float, Field(ge=-10_000, le=10_000)]
+
+
+class Scene(BaseModel):
+    """Where in the simulator a photo was taken: for the pilot and the judge. The planner gets pixels and a lens."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    town: int = Field(ge=0)
+    north_east_height_m: tuple[_Metres, _Metres, _Metres] | None = None
+    takeoff_north_east_m: tuple[_Metres, _Metres] | None = None
+    """Open ground some way behind it, with a clear line to it at its own height."""
+    takeoff_heading_deg: float = 0.0
+
+
 class Note(BaseModel):
     """Kept as JSON in the photo's EXIF description, so that it goes wherever the photo goes."""
 
@@ -25,9 +40,7 @@ class Note(BaseModel):
     """The version of this format."""
     size: tuple[int, int]
     horizontal_fov_deg: float | None = Field(None, ge=5, le=150)
-    town: int | None = Field(None, ge=0)
-    north_east_height_m: tuple[float, float, float] | None = None
-    """In that simulated town: for the pilot's map and the judge. The planner gets pixels and a lens alone."""
+    scene: Scene | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +55,10 @@ class Tags:
     note: Note | None
 
     @property
+    def scene(self) -> Scene | None:
+        return self.note.scene if self.note else None
+
+    @property
     def warnings(self) -> list[str]:
         if self.horizontal_fov_deg or not (self.focal_35_mm or (self.note and self.note.horizontal_fov_deg)):
             return []
@@ -50,9 +67,7 @@ class Tags:
 
 def read_tags(exif: Image.Exif, size: tuple[int, int]) -> Tags:
     """`size` is upright."""
-    gps, note = exif.get_ifd(IFD.GPSInfo), None
-    with suppress(ValidationError):
-        note = Note.model_validate_json(str(exif.get(Base.ImageDescription)))
+    gps, note = exif.get_ifd(IFD.GPSInfo), read_note(exif)
     focal_mm = exif.get_ifd(IFD.Exif).get(Base.FocalLengthIn35mmFilm)
     if not (isinstance(focal_mm, int) and focal_mm in _PLAUSIBLE_FOCAL_MM):
         focal_mm = None
@@ -68,21 +83,17 @@ def read_tags(exif: Image.Exif, size: tuple[int, int]) -> Tags:
     )
 
 
-def with_note(
-    jpeg: bytes,
-    horizontal_fov_deg: float | None,
-    town: int | None = None,
-    north_east_height_m: tuple[float, float, float] | None = None,
-) -> bytes:
+def read_note(exif: Image.Exif) -> Note | None:
+    with suppress(ValidationError):
+        return Note.model_validate_json(str(exif.get(Base.ImageDescription)))
+    return None
+
+
+def with_note(jpeg: bytes, horizontal_fov_deg: float | None, scene: Scene | None = None) -> bytes:
     buffer, exif = io.BytesIO(), Image.Exif()
     with Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as image:
-        exif[Base.ImageDescription] = Note(
-            groundstation=1,
-            size=image.size,
-            horizontal_fov_deg=horizontal_fov_deg,
-            town=town,
-            north_east_height_m=north_east_height_m,
-        ).model_dump_json(exclude_none=True)
+        note = Note(groundstation=1, size=image.size, horizontal_fov_deg=horizontal_fov_deg, scene=scene)
+        exif[Base.ImageDescription] = note.model_dump_json(exclude_none=True)
         image.save(buffer, "JPEG", quality="keep", exif=exif)
     return buffer.getvalue()
 

@@ -28,8 +28,6 @@ class View(BaseModel):
     is_blocked: bool
     can_take_off: bool
     """Whether the climb from the ground to here is clear."""
-    approach: Pose | None = None
-    """With a photograph: a hover over open ground, some way behind it, with a clear line to it."""
     plan_jpeg: bytes = b""
     """With the first view: the town from above, with north at the top."""
 

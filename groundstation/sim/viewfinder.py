@@ -11,12 +11,12 @@ from PIL import Image, ImageDraw
 from groundstation.link.processes import read_settings, yield_to_flight
 from groundstation.mission.photos import to_jpeg
 from groundstation.mission.schema import Rehearsal
-from groundstation.mission.tags import with_note
+from groundstation.mission.tags import Scene, with_note
 from groundstation.sim.camera import Camera
 from groundstation.sim.episodes import CLEARANCE_M
 from groundstation.sim.realtime import stage
 from groundstation.sim.roaming import HEIGHTS_M, Move, View
-from groundstation.sim.scenery import GROUND_HALF_WIDTH_M, Town
+from groundstation.sim.scenery import GROUND_HALF_WIDTH_M, Shape, Town
 from groundstation.sim.settings import CAMERA_FOV_DEG
 from groundstation.sim.textures import paint_ground
 from planner.interface import Pixels, Pose, Waypoint
@@ -61,13 +61,23 @@ def find_approach(town: Town, photo: Pose) -> Pose | None:
     return None
 
 
+def scene_at(town: Town, photo: Pose) -> Scene:
+    start = find_approach(town, photo)
+    return Scene(
+        town=town.seed[1],
+        north_east_height_m=(round(photo.north_m, 2), round(photo.east_m, 2), round(-photo.down_m, 2)),
+        takeoff_north_east_m=start and (round(start.north_m, 1), round(start.east_m, 1)),
+        takeoff_heading_deg=round(math.degrees(start.yaw_rad)) if start else 0,
+    )
+
+
 def paint_plan(town: Town) -> Pixels:
     plan = Image.fromarray(paint_ground(town)[::-1]).resize((_PLAN_PX, _PLAN_PX))
     pen, px_per_m = ImageDraw.Draw(plan), _PLAN_PX / (2 * GROUND_HALF_WIDTH_M)
     for solid in sorted(town.solids, key=lambda solid: solid.top_m):
         south, west, north, east = solid.footprint
         box = [_PLAN_PX / 2 + metres * px_per_m for metres in (west, -north, east, -south)]
-        draw = pen.rectangle if solid.is_building else pen.ellipse
+        draw = pen.ellipse if solid.shape in (Shape.CYLINDER, Shape.CONE, Shape.CROWN) else pen.rectangle
         draw(box, tuple(round(255 * channel) for channel in solid.colour))
     return np.asarray(plan)
 
@@ -81,13 +91,12 @@ def serve(rehearsal: Rehearsal) -> None:
             pose = moved(town, pose, move)
             jpeg = to_jpeg(camera.capture(pose, _CLOUD_DRIFT), quality=90)
             if move.photographs:
-                jpeg = with_note(jpeg, CAMERA_FOV_DEG, rehearsal.town, (pose.north_m, pose.east_m, -pose.down_m))
+                jpeg = with_note(jpeg, CAMERA_FOV_DEG, scene_at(town, pose))
             view = View(
                 pose=pose,
                 jpeg=jpeg,
                 is_blocked=bool(move.to and not move.jumps and pose.distance_to(move.to) > 0.01),
                 can_take_off=can_take_off(town, pose),
-                approach=find_approach(town, pose) if move.photographs else None,
                 plan_jpeg=plan_jpeg,
             )
             print(view.model_dump_json(), flush=True)

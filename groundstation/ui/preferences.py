@@ -19,6 +19,7 @@ class Preferences(BaseModel):
     units: Literal["metric", "imperial"] = "metric"
     speech: bool = True
     offline_map: Path | None = None
+    recent_missions: list[Path] = []
     layouts: dict[str, str] = {}
     """Qt's own record of the window and of each splitter, in hexadecimal."""
     folders: dict[str, Path] = {}

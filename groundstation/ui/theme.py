@@ -5,7 +5,7 @@ Frames: panel. Whatever paints itself reads `colours()`, and again when `changed
 """
 
 from dataclasses import dataclass
-from importlib.resources import files
+from pathlib import Path
 from string import Template
 
 from PySide6.QtCore import QObject, Signal
@@ -74,7 +74,8 @@ def apply() -> None:
         preferences.changed.connect(apply)
     _theme.applied = now
     application.setPalette(_palette(now))
-    application.setStyleSheet(Template((files(__package__) / "style.qss").read_text("utf-8")).substitute(vars(now)))
+    style = Path(__file__).with_name("style.qss")
+    application.setStyleSheet(Template(style.read_text("utf-8")).substitute(vars(now), folder=style.parent.as_posix()))
     changed.emit()
 
 

@@ -13,6 +13,7 @@ from groundstation.ui import dialogs, theme
 from groundstation.ui.abort import AbortButton
 from groundstation.ui.fly.place import FlyPlace
 from groundstation.ui.labels import button, column, row
+from groundstation.ui.plan.place import PlanPlace
 from groundstation.ui.settings import SettingsView
 
 
@@ -31,7 +32,7 @@ class Window(QWidget):
         self.places: dict[str, QWidget] = {}
         self.fly, self.settings = FlyPlace(), SettingsView()
 
-        # PLAN: self.add_plan(PlanPlace())
+        self.add_plan(PlanPlace())
 
         self.add_place("Fly", self.fly)
         # REVIEW: self.add_place("Review", ReviewPlace())

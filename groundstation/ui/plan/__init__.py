@@ -1,0 +1,1 @@
+"""The Plan place: goals, fence, limits and aircraft."""

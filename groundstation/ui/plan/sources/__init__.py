@@ -1,0 +1,1 @@
+"""The places that goal photos come from."""
