@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from groundstation.cli.output import JsonFlag, refusing_bad_input, show
+from groundstation.cli.reporting import check_log, check_px4_log
 from groundstation.mission.fences import SUFFIXES, Role
 from planner.errors import InputError
 
@@ -29,6 +30,7 @@ def check(
     from groundstation.mission.globe import parse_place
 
     readers = {".toml": _mission, ".safetensors": _model, ".pt": _model, ".pth": _model}
+    readers |= {".mcap": check_log, ".ulg": check_px4_log}
     with refusing_bad_input(as_json):
         place, suffix = None if at is None else parse_place(at), file.suffix.lower()
         if suffix in SUFFIXES:

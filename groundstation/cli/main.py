@@ -2,7 +2,7 @@
 
 import typer
 
-from groundstation.cli import check, drilling, flying, learning, simulating, supervising
+from groundstation.cli import check, drilling, flying, learning, reporting, simulating, supervising
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(flying.demo)
@@ -11,7 +11,11 @@ app.command("open")(flying.open_window)
 app.command()(supervising.supervise)
 app.command()(simulating.sim)
 app.command()(check.check)
+app.command()(reporting.report)
+app.command()(reporting.export)
+app.command()(reporting.attach)
 app.command()(drilling.drill)
+drilling.bench.command()(reporting.review)
 app.add_typer(drilling.bench, name="bench")
 app.command()(learning.dataset)
 app.command()(learning.train)

@@ -3,6 +3,7 @@
 import secrets
 from contextlib import suppress
 from datetime import datetime
+from itertools import count
 from pathlib import Path
 from typing import IO
 
@@ -36,3 +37,14 @@ def reserve_log(wanted: Path | None) -> Path:
     except OSError as error:
         raise InputError(f"The log {path} cannot be written: {error.strerror}.") from error
     return path
+
+
+def free_name(log: Path, suffix: str) -> Path:
+    """Beside the log and named after it, with a number if that name is taken."""
+    names = (log.with_name(f"{log.stem}{f'_{number}' * (number > 1)}{suffix}") for number in count(1))
+    return next(name for name in names if not name.exists())
+
+
+def require_new(path: Path) -> None:
+    if path.exists() and (not path.is_file() or path.stat().st_size):
+        raise InputError(f"{path} already exists, and is never replaced. Choose another name.")

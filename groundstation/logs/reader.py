@@ -9,6 +9,9 @@
         series.read(log, "height")            # for plots; series.SERIES names them
         video.Player(log).picture_at(12.5)
 
+`logbook` lists flights, `notes` keeps notes, `onboard` has PX4's own log, `wire` plots any MAVLink field,
+`findings` spots trouble, and `report` and `exports` write files.
+
 Times are seconds from the log's first message, up to `length_s`. Opening reads only the index, and the rest is
 read when asked for, from any thread. A log with no index (format 1) is read through once.
 """

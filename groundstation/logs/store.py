@@ -20,6 +20,11 @@ _INDEXED = set(KINDS.values()) - {MAVLINK}
 _LATEST_NS = 2**62
 
 
+class EmptyLogError(InputError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} ends before its first message, so it holds no flight.")
+
+
 @dataclass(frozen=True, slots=True)
 class Span:
     start: int
@@ -77,7 +82,7 @@ class Store:
             raise InputError(f"{self.path} is not a flight log: it is not an MCAP file.")
         metadata = self.container.opening_metadata(METADATA)
         if metadata is None:
-            raise InputError(f"{self.path} ends before its first message, so it holds no flight.")
+            raise EmptyLogError(self.path)
         if "format" not in metadata:
             raise InputError(f"{self.path} is an MCAP file, but Groundstation did not record it.")
         if metadata["format"] not in map(str, range(1, FORMAT + 1)):
@@ -94,8 +99,10 @@ class Store:
                 self._take(head, body)
                 covered = head.end
         self._index(covered, self.container.size)
+        if not self.spans and self.has_bad_parts:
+            raise InputError(f"{self.path} is damaged from its start.")
         if not self.spans:
-            raise InputError(f"{self.path} ends before its first message, so it holds no flight.")
+            raise EmptyLogError(self.path)
 
     def _stored_digest(self, offset: int) -> tuple[Head, tuple[int, int]] | None:
         if not (extent := self.container.attachment(offset, *ATTACHMENT)):

@@ -1,0 +1,149 @@
+"""`report`, `export`, `attach`, `bench review`, and what `check` says of logs."""
+
+import math
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from groundstation.cli.output import JsonFlag, console, progress_report, refusing_bad_input, show
+from planner.errors import InputError
+
+if TYPE_CHECKING:
+    from groundstation.logs.globe import Takeoff
+    from groundstation.logs.reader import FlightLog
+
+_Log = Annotated[Path, typer.Argument(help="A flight's .mcap file.")]
+_Output = Annotated[
+    Path | None, typer.Option("--output", "-o", help="The file to write.", show_default="beside the log")
+]
+
+
+def report(log: _Log, output: _Output = None, as_json: JsonFlag = False) -> None:
+    """Explain a flight in one HTML page."""
+    from groundstation.logs.places import free_name
+    from groundstation.logs.reader import FlightLog
+    from groundstation.logs.report.page import is_a_report, write_report
+
+    with refusing_bad_input(as_json), FlightLog(log) as flight:
+        earlier = log.with_suffix(".html")
+        output = output or (earlier if is_a_report(earlier) else free_name(log, ".html"))
+        written = write_report(flight, output)
+        facts = _facts(flight)
+    if as_json:
+        details = {"findings": list(map(asdict, written.findings)), "warnings": written.warnings}
+        show(facts | asdict(written.measures) | details | {"report": output}, as_json)
+        return
+    for warning in written.warnings:
+        console.print(_printable(warning), style="yellow")
+    found = [f"{finding.title}: {finding.text}" for finding in written.findings if finding.name != "damaged"]
+    place = [f"Last known position: {_position_words(flight)}"] if flight.summary.last_seen else []
+    print(*map(_printable, (flight.summary.sentence, *found, *place, f"The report is {output}")), sep="\n")
+
+
+def export(
+    log: _Log,
+    output: _Output = None,
+    kind: Annotated[
+        str | None,
+        typer.Option("--format", help="csv, kml, geojson, mp4, tlog or mcap.", show_default="by the output's ending"),
+    ] = None,
+    without_location: Annotated[
+        bool, typer.Option("--without-location", help="Remove every coordinate and place name, for sharing.")
+    ] = False,
+    takeoff: Annotated[
+        str | None, typer.Option(metavar="LAT,LON,HEADING", help="Places the kml or geojson of a flight without GPS.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write a flight for other programs: a table, a track, the video, MAVLink, or a copy of the log."""
+    from groundstation.logs import exports
+    from groundstation.logs.places import free_name
+    from groundstation.logs.reader import FlightLog
+
+    with refusing_bad_input(as_json):
+        kind = (kind or (output.suffix if output else "csv")).lower().lstrip(".")
+        if kind not in exports.FORMATS:
+            raise InputError(f"Give --format, or end the output's name, as one of: {', '.join(exports.FORMATS)}.")
+        with FlightLog(log) as flight:
+            # A numbered .mcap would pass for the next flight's log.
+            ending = "_without_location" if without_location else "_copy" if kind == "mcap" else ""
+            output = output or free_name(log.with_stem(log.stem + ending), f".{kind}")
+            warnings = exports.export(flight, output, kind, without_location, _takeoff(takeoff) if takeoff else None)
+    show({"output": output, "format": kind, "warnings": warnings}, as_json)
+
+
+def attach(
+    log: _Log, ulog: Annotated[Path, typer.Argument(help="The autopilot's .ulg file.")], as_json: JsonFlag = False
+) -> None:
+    """Keep PX4's own log with a flight, aligned in time, or say that it is from another flight."""
+    from groundstation.logs import onboard
+    from groundstation.logs.reader import FlightLog
+
+    with refusing_bad_input(as_json), FlightLog(log) as flight:
+        px4 = onboard.attach(flight, ulog)
+    show({"attached": px4.path, "offset_s": px4.offset_s, "error_m": px4.error_m, "values": len(px4.names)}, as_json)
+
+
+def review(
+    hours: Annotated[float, typer.Option(min=0.002, max=24, help="The flight's length.")] = 1.0,
+    thin: Annotated[
+        bool, typer.Option("--thin", help="A still picture and no MAVLink: the same index in a tenth of the disk.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Time opening and seeking a long flight with 720p video, against a plain pass with the mcap reader."""
+    from groundstation.experiments.review_timing import time_review
+
+    with refusing_bad_input(as_json), progress_report() as progress:
+        timing = time_review(hours, thin, progress)
+    lines = {each.name: f"{each.value:.3g} {each.unit} (plain pass {each.baseline:.3g})" for each in timing.results}
+    show(asdict(timing) if as_json else lines, as_json)
+
+
+def check_log(file: Path) -> dict[str, Any]:
+    from groundstation.logs.reader import FlightLog
+
+    with FlightLog(file) as log:
+        damage = log.verify()
+        return {"kind": "log", "format": log.format, **_facts(log), "warnings": [damage] if damage else []}
+
+
+def check_px4_log(file: Path) -> dict[str, Any]:
+    from groundstation.logs.onboard import read_ulog
+
+    ulog = read_ulog(file)
+    facts = {"px4": ulog.get_version_info_str(), "topics": len(ulog.data_list)}
+    return {"kind": "px4_log", **facts, "warnings": ["Parts of it are damaged."] if ulog.file_corruption else []}
+
+
+def _facts(log: "FlightLog") -> dict[str, Any]:
+    return log.summary.model_dump(mode="json") | {"recorded_s": log.length_s}
+
+
+def _position_words(log: "FlightLog") -> str:
+    last = log.summary.last_seen
+    assert last
+    if last.latitude_longitude_deg:
+        return "{:.6f}, {:.6f}".format(*last.latitude_longitude_deg)
+    if last.from_takeoff_m:
+        return "{:z.1f} m ahead of takeoff, {:z.1f} m to the right, {:z.1f} m up".format(*last.from_takeoff_m)
+    return f"north {last.pose.north_m:.1f} m, east {last.pose.east_m:.1f} m in the autopilot's frame"
+
+
+def _printable(text: str) -> str:
+    """A log's words must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def _takeoff(typed: str) -> "Takeoff":
+    from groundstation.logs.globe import Takeoff
+
+    try:
+        latitude, longitude, heading = map(float, typed.split(","))
+        if abs(latitude) <= 90 and abs(longitude) <= 180 and math.isfinite(heading):
+            return Takeoff(latitude, longitude, heading)
+    except ValueError:
+        pass
+    raise InputError("Give --takeoff as latitude, longitude and heading in degrees, such as 47.3977,8.5456,90.")
