@@ -128,7 +128,7 @@ def _position_words(log: "FlightLog") -> str:
     if last.latitude_longitude_deg:
         return "{:.6f}, {:.6f}".format(*last.latitude_longitude_deg)
     if last.from_takeoff_m:
-        return "{:z.1f} m ahead of takeoff, {:z.1f} m to the right, {:z.1f} m up".format(*last.from_takeoff_m)
+        return f"from takeoff, facing as it stood, {', '.join(last.way_from_takeoff)}"
     return f"north {last.pose.north_m:.1f} m, east {last.pose.east_m:.1f} m in the autopilot's frame"
 
 

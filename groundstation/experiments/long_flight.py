@@ -69,7 +69,7 @@ def _ground(is_blank: bool) -> Pixels:
     """Detail at every scale, wider than the picture."""
     rng, size = np.random.default_rng(0), (SIZE[0] + 400, SIZE[1] + 100)
     layers = [Image.fromarray(rng.integers(256, size=(side, 2 * side, 3), dtype=np.uint8)) for side in (6, 40, 250)]
-    return (np.mean([layer.resize(size) for layer in layers], axis=0) * (not is_blank)).astype(np.uint8)
+    return (np.mean([np.asarray(layer.resize(size)) for layer in layers], axis=0) * (not is_blank)).astype(np.uint8)
 
 
 def _video(ground: Pixels) -> list[m.VideoPacket]:

@@ -77,8 +77,14 @@ class Narrator:
     def __init__(self) -> None:
         self._status: Status | None = None
         self._telemetry: Telemetry | None = None
+        self._commanded: tuple[Action, float] | None = None
 
     def tell(self, time_s: float, message: Message) -> list[Event]:
+        """A reply is told at its command's time, so that it comes before what it caused."""
+        if isinstance(message, Command):
+            self._commanded = message.action, time_s
+        elif isinstance(message, Reply) and self._commanded and self._commanded[0] is message.action:
+            time_s, self._commanded = self._commanded[1], None
         return [Event(time_s, *told) for told in self._tell(message)]
 
     def _tell(self, message: Message) -> Iterator[tuple[str, Level, str]]:

@@ -108,6 +108,7 @@ class _Exporter:
     def mcap(self, file: IO[bytes]) -> None:
         """A copy in today's format. That of a cut log has an ending, which Foxglove needs."""
         writer = LogWriter(file, self._log.metadata)
+        message: Logged
         for time_s, message in self._messages():
             writer.add(self._ns(time_s), message)
         writer.finish()

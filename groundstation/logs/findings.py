@@ -19,6 +19,8 @@ NEAR_FENCE_M = 2.0
 NEAR_OBSTACLE_M = 1.5
 SLOW_PLAN_S = 4.0
 LOW_BATTERY_PERCENT = 25
+FALLING_M_S = 6.0
+"""Faster than any descent that a mission can ask for."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ def _extremes(log: FlightLog) -> Iterator[Finding]:
         ("tracking_error", 1, POOR_TRACKING_M, Level.WARNING, "Poor tracking", "It was {:.1f} m from its setpoint."),
         ("fence_margin", -1, 0.0, Level.ALERT, "Outside the fence", "It went {:.1f} m beyond the edge."),
         ("fence_margin", -1, NEAR_FENCE_M, Level.WARNING, "Near the fence", "It came within {:.1f} m of the edge."),
+        ("climb", -1, -FALLING_M_S, Level.ALERT, "Falling", "It sank at {:.1f} m/s."),
         ("height", 1, ceiling_m, Level.ALERT, "Above the ceiling", "It climbed to {:.1f} m."),
         ("nearest_obstacle", -1, NEAR_OBSTACLE_M, Level.WARNING, "Near an obstacle", "The nearest echo was {:.1f} m."),
         ("planning_delay", 1, SLOW_PLAN_S, Level.WARNING, "Slow planning", "A plan came {:.1f} s after its frame."),

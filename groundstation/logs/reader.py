@@ -144,7 +144,8 @@ class FlightLog:
     @cached_property
     def events(self) -> list[Event]:
         narrator = Narrator()
-        return [event for time_s, message in self.notable for event in narrator.tell(time_s, message)]
+        told = [event for time_s, message in self.notable for event in narrator.tell(time_s, message)]
+        return sorted(told, key=lambda event: event.time_s)
 
     @cached_property
     def summary(self) -> Summary:

@@ -43,6 +43,13 @@ class LastSeen(BaseModel):
     """The last that was known, which can be older than the pose."""
     armed: bool
 
+    @property
+    def way_from_takeoff(self) -> list[str]:
+        """In words; empty if the takeoff is unknown."""
+        sides = ("ahead", "behind"), ("to the right", "to the left"), ("up", "lower")
+        parts = zip(self.from_takeoff_m or (), sides, strict=False)
+        return [f"{abs(length_m):.1f} m {side[length_m < -0.05]}" for length_m, side in parts]
+
 
 class Summary(BaseModel):
     model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings")

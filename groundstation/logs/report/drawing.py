@@ -119,7 +119,7 @@ def track(log: FlightLog) -> Track | None:
     navigated = np.where(np.searchsorted(edges_s, times_s)[:, None] % 2, drawn(places), np.nan)
     middle_s = sum(log.armed[-1]) / 2 if log.armed else end_s
     boundary, status, summary = log.stream(Boundary).at(middle_s), log.stream(Status).at(middle_s), log.summary
-    marks = [(at(end_s), "last", "Last known" if summary.last_seen and summary.last_seen.armed else "Landed")]
+    marks = [(at(end_s), "last", "Last known" if summary.last_seen and summary.last_seen.armed else "Disarmed")]
     if status and status.takeoff:
         marks.append((drawn([status.takeoff.east_m, status.takeoff.north_m]), "takeoff", "Takeoff"))
     goals = [(time_s, each) for time_s, each in log.notable if isinstance(each, GoalReached)]
