@@ -40,7 +40,7 @@ COLUMNS: dict[str, dict[str, Getter]] = {
     "plan_request": _paths("captured_s", "attempt", "goal"),
     "plan": {
         **_paths("captured_s", "planning_s"),
-        "inliers": lambda reply: reply.plan.insight and reply.plan.insight.inliers,
+        "inliers": lambda reply: reply.plan.insight and min(abs(reply.plan.insight.inliers), 2**31),
         "best_cost": lambda reply: (
             reply.plan.insight and min((each.cost for each in reply.plan.insight.candidates), default=None)
         ),

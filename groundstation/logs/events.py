@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
-from groundstation import wording
 from groundstation.messages import (
     Action,
     AutopilotText,
@@ -22,6 +21,14 @@ from groundstation.messages import (
     Status,
     Telemetry,
 )
+
+_PHASES = {
+    Phase.ON_GROUND: "on the ground",
+    Phase.ENGAGING: "starting",
+    Phase.NAVIGATING: "flying to the photo",
+    Phase.AT_GOAL: "at the goal",
+    Phase.RELEASED: "not in control",
+}
 
 
 class Level(IntEnum):
@@ -123,8 +130,10 @@ def _status_changes(before: Status | None, status: Status) -> Iterator[tuple[str
         yield "check", Level.INFO, f"Cleared: {check.words}"
     previous = (before.phase, before.outcome, before.goal) if before else (Phase.ON_GROUND, status.outcome, status.goal)
     if (status.phase, status.outcome, status.goal) != previous:
-        fell_short = status.outcome in (Outcome.ABORTED, Outcome.LOST) and status.outcome is not previous[1]
-        headline = wording.headline(status) if is_flying else "On the ground"
+        outcome = status.outcome if status.outcome is not previous[1] else None
+        fell_short = outcome in (Outcome.ABORTED, Outcome.LOST)
+        parts = filter(None, (outcome, _PHASES.get(status.phase, status.phase)))
+        headline = ", ".join(parts).replace("_", " ").capitalize()
         yield "phase", Level.ALERT if fell_short else Level.INFO, ". ".join(filter(None, (headline, status.reason)))
     action = status.last_action
     if action and action[1] is Progress.FAILED and before and before.last_action != action:
