@@ -50,6 +50,8 @@ def test_bad_photos(tmp_path, example_mission):
         (lambda: path.write_bytes(example_mission.with_suffix(".jpg").read_bytes()[:9000]), "truncated"),
         (lambda: Image.new("1", (12_000, 11_000)).save(path), "megapixels"),
         (lambda: Image.new("RGB", (2, 900)).save(path), "strip"),
+        (lambda: path.write_bytes(b"\xff\xd8\xff\xe0\0\2" + bytes(10**6)), "damaged"),
+        (lambda: (path.write_bytes(b"RIFF\0\0\0\x10WEBPVP8L"), os.truncate(path, 10**8 + 1)), "100 MB at most"),
         (lambda: os.truncate(path, MAX_PHOTO_BYTES + 1), "larger than"),
     ]:
         prepare()

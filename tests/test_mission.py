@@ -36,6 +36,7 @@ def test_defaults_are_cautious(read, tmp_path):
         lambda text: text.replace("\n", "\r\n"),
         lambda text: text.replace("[fence]", "[Fence]").replace("radius_m", "RADIUS_M"),
         lambda text: text.replace('"flight"', '"Flight"').replace('"auto"', '"Auto "'),
+        lambda text: text.replace("format = 1", 'format = "1"'),
         lambda text: text.replace('"town.jpg"', r"'.\town.jpg'"),
     ],
 )

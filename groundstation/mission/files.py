@@ -14,6 +14,7 @@ from planner.errors import InputError
 
 MAX_MISSION_BYTES = 1_000_000
 _MAX_KEY_PARTS = 32
+_MAX_PATH_LENGTH = 1000
 # tomllib's time and memory grow with the square of a dotted key's length.
 _LONG_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{_MAX_KEY_PARTS}}}""")
 
@@ -49,6 +50,8 @@ def parse_mission(text: str, path: Path) -> Mission:
 
     def beside(relative: Path) -> Path:
         try:
+            if len(str(relative)) > _MAX_PATH_LENGTH:
+                raise ValueError
             # A mission written on Windows must fly elsewhere too.
             return _in_any_case((path.parent / Path(str(relative).replace("\\", "/")).expanduser()).resolve())
         except (OSError, ValueError, RuntimeError) as error:

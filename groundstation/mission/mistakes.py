@@ -14,6 +14,7 @@ from groundstation.mission.schema import Mission
 _MAX_PROBLEMS = 10
 _MAX_QUOTE = 100
 _SYNTAX_FIXES = {
+    r"^```": "Remove the lines of backticks that were copied with it.",
     r"[“”‘’]": 'Use straight quotes: "like this".',  # noqa: RUF001
     r"\u00a0|\u200b": "The line holds an invisible special space. Type it again.",
     r'=\s*"[^"]*\\': "Write a path with / or between single quotes.",
@@ -61,6 +62,8 @@ def _explain(problem: ErrorDetails) -> str:
         words = f"write [[{key}]], with double brackets, above each one"
     elif problem["type"] == "model_type" and isinstance(given, list):
         words = f"write [{key}], with single brackets"
+    elif problem["type"] == "missing" and key == "goals":
+        words += '. Add [[goals]], and under it photo = "your-photo.jpg"'
     elif key == "format":
         words = "this version of Groundstation reads format 1 alone"
     return ": ".join(filter(None, [key, words])) + "." * (not words.endswith("?")) + which

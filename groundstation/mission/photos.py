@@ -1,8 +1,11 @@
 """Reads goal photos: upright, 8-bit RGB, whatever they were saved as."""
 
 import io
+import os
 import struct
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +14,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from groundstation.mission.disk import require_file
-from groundstation.mission.tags import Tags, read_tags
+from groundstation.mission.tags import Scene, Tags, read_note, read_tags
 from planner.errors import InputError
 from planner.interface import Pixels
 
@@ -21,6 +24,9 @@ MAX_ASPECT = 8
 WORKING_PX = 1280
 SUFFIXES = (".jpg", ".jpeg", ".heic", ".heif", ".png", ".webp", ".tif", ".tiff")
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "HEIF")
+_MAX_WHOLE_BYTES = 100_000_000
+_MAX_READS = 300_000
+"""The largest PNG takes half as many."""
 _MIN_USEFUL_PX = 224
 _MIN_CONTRAST = 4
 _CORNER_PICTURE_PX, _CORNER_CELL_PX = 320, 8
@@ -38,6 +44,8 @@ _UPRIGHTING = {
 }
 
 register_heif_opener()
+# Pillow warns of large pictures, which have a limit here, and of damaged tags, which are left unread.
+warnings.filterwarnings("ignore", module=r"PIL\.(Image|TiffImagePlugin|JpegImagePlugin)$")
 
 
 @dataclass(frozen=True)
@@ -74,33 +82,30 @@ class Photo:
 
 
 def read_photo(path: Path, long_side_px: int = WORKING_PX) -> Photo:
-    require_file(path, "photo", MAX_PHOTO_BYTES)
-    try:
-        # Pillow warns of large pictures and of damaged tags. The first has a limit here; the second are left unread.
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as stored:
-            width, height = stored.size
-            if width * height > MAX_PHOTO_PIXELS:
-                raise Image.DecompressionBombError
-            if max(width, height) > MAX_ASPECT * min(width, height):
-                raise InputError(f"{path} is a strip of {width} x {height} pixels. Use an ordinary photo.")
-            stored.draft(None, (long_side_px, long_side_px))
-            stored.load()
-            # By now the HEIC and TIFF decoders have turned the picture, and cleared the tag.
-            orientation = stored.getexif().get(ExifTags.Base.Orientation, 1)
-            size = (height, width) if orientation in (5, 6, 7, 8) else (width, height)
-            tags = read_tags(stored.getexif(), size)
-            image, was_transparent = _reduced_rgb(stored, long_side_px), stored.has_transparency_data
-    except Image.DecompressionBombError as error:
-        raise InputError(f"{path} has more than {MAX_PHOTO_PIXELS // 10**6} megapixels.") from error
-    except MemoryError as error:
-        raise InputError(f"{path} is too large for the memory that is free. Use a smaller copy.") from error
-    except UnidentifiedImageError as error:
-        raise InputError(f"{path} is not a JPEG, HEIC, PNG, WebP or TIFF picture.") from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
-        raise InputError(f"The photo {path} cannot be read: {getattr(error, 'strerror', None) or error}.") from error
+    with _opened(path, _FORMATS) as stored:
+        width, height = stored.size
+        if width * height > MAX_PHOTO_PIXELS:
+            raise Image.DecompressionBombError
+        if max(width, height) > MAX_ASPECT * min(width, height):
+            raise InputError(f"{path} is a strip of {width} x {height} pixels. Use an ordinary photo.")
+        stored.draft(None, (long_side_px, long_side_px))
+        stored.load()
+        # By now the HEIC and TIFF decoders have turned the picture, and cleared the tag.
+        orientation = stored.getexif().get(ExifTags.Base.Orientation, 1)
+        size = (height, width) if orientation in (5, 6, 7, 8) else (width, height)
+        tags = read_tags(stored.getexif(), size)
+        image, was_transparent = _reduced_rgb(stored, long_side_px), stored.has_transparency_data
     if orientation in _UPRIGHTING:
         image = image.transpose(_UPRIGHTING[orientation])
     return Photo(size, np.asarray(image), tags, was_transparent)
+
+
+def read_scene(path: Path) -> Scene | None:
+    """From the file's header alone, so it is quick. None also if the file cannot be read."""
+    with suppress(InputError), _opened(path, ("JPEG",)) as stored:
+        note = read_note(stored.getexif())
+        return note.scene if note else None
+    return None
 
 
 def doubts_about(pixels: Pixels) -> list[str]:
@@ -129,6 +134,41 @@ def reduced(pixels: Pixels, long_side_px: int) -> Pixels:
     image = Image.fromarray(pixels)
     image.thumbnail((long_side_px, long_side_px))
     return np.asarray(image)
+
+
+class _PhotoFile(io.BufferedReader):
+    """Pillow searches a damaged JPEG a byte at a time, and takes a WebP or HEIC file into memory whole."""
+
+    _reads = 0
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        self._reads += 1
+        if self._reads > _MAX_READS:
+            raise OSError("it is damaged")
+        if size in (-1, None) and os.fstat(self.fileno()).st_size > _MAX_WHOLE_BYTES:
+            raise OSError(f"a file of its kind may have {_MAX_WHOLE_BYTES // 10**6} MB at most")
+        return super().read(size)
+
+
+@contextmanager
+def _opened(path: Path, formats: tuple[str, ...]) -> Iterator[Image.Image]:
+    require_file(path, "photo", MAX_PHOTO_BYTES)
+    try:
+        with (
+            _PhotoFile(io.FileIO(path)) as file,
+            Image.open(file, formats=formats) as stored,
+        ):
+            yield stored
+    except InputError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{path} has more than {MAX_PHOTO_PIXELS // 10**6} megapixels.") from error
+    except MemoryError as error:
+        raise InputError(f"{path} is too large for the memory that is free. Use a smaller copy.") from error
+    except UnidentifiedImageError as error:
+        raise InputError(f"{path} is not a JPEG, HEIC, PNG, WebP or TIFF picture.") from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
+        raise InputError(f"The photo {path} cannot be read: {getattr(error, 'strerror', None) or error}.") from error
 
 
 def _reduced_rgb(image: Image.Image, long_side_px: int) -> Image.Image:

@@ -178,7 +178,7 @@ class Rehearsal(Section):
 
 
 class Mission(Section):
-    format: Literal[1] = 1
+    format: Annotated[Literal[1], BeforeValidator(lambda given: 1 if given == "1" else given)] = 1
     name: str = Field("", max_length=MAX_NAME_LENGTH)
     goals: tuple[Goal, ...] = Field(min_length=1, max_length=MAX_GOALS)
     flight: Flying = Flying()

@@ -2,22 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
-
-from PIL import Image
 
 from groundstation.flight.airspace import Airspace
-from groundstation.mission.disk import require_file
-from groundstation.mission.photos import MAX_PHOTO_BYTES
+from groundstation.mission.photos import read_scene
 from groundstation.mission.schema import FENCE_HEIGHT_MARGIN_M, Goal, Mission
-from groundstation.mission.tags import Scene, read_note
 from planner.interface import Pose
 
 
 def with_goals(mission: Mission, goals: Sequence[Goal]) -> Mission:
     """A first goal from the simulator brings its town, and a takeoff from which it can be found."""
     simulator, flight, fence = mission.simulator, mission.flight, mission.fence
-    if goals and not mission.goals and (first := _scene_of(goals[0].photo)):
+    if goals and not mission.goals and (first := read_scene(goals[0].photo)):
         takeoff = {"takeoff_north_east_m": first.takeoff_north_east_m, "heading_deg": first.takeoff_heading_deg}
         simulator = simulator.model_copy(update={"town": first.town, **takeoff})
         if first.north_east_height_m:
@@ -25,7 +20,7 @@ def with_goals(mission: Mission, goals: Sequence[Goal]) -> Mission:
             height_m = min(max(round(first.north_east_height_m[2], 1), lowest_m), highest_m)
             flight = flight.model_copy(update={"takeoff_height_m": height_m})
     if [goal.photo for goal in goals[-1:]] != [goal.photo for goal in mission.goals[-1:]]:
-        last = _scene_of(goals[-1].photo) if goals else None
+        last = read_scene(goals[-1].photo) if goals else None
         place = last.north_east_height_m if last and last.town == simulator.town else None
         simulator = simulator.model_copy(update={"photo_north_east_height_m": place})
     return mission.model_copy(update={"goals": tuple(goals), "simulator": simulator, "flight": flight})
@@ -35,7 +30,7 @@ def rehearsal_doubts(mission: Mission) -> list[str]:
     """`mission` is valid. The judge's place vouches for a last photo that has no note."""
     doubts, simulator, airspace = [], mission.simulator, rehearsal_airspace(mission)
     for number, goal in enumerate(mission.goals, 1):
-        scene = _scene_of(goal.photo)
+        scene = read_scene(goal.photo)
         if not scene and not (number == len(mission.goals) and simulator.photo_north_east_height_m):
             doubts.append(f"Goal {number} was not photographed in the simulator, so its place is not in the town.")
         elif scene and scene.town != simulator.town:
@@ -52,7 +47,7 @@ def field_doubts(mission: Mission) -> list[str]:
     return [
         f"Goal {number} was photographed in the simulator, and the aircraft is a real one."
         for number, goal in enumerate(mission.goals, 1)
-        if not mission.vehicle.simulated and _scene_of(goal.photo)
+        if not mission.vehicle.simulated and read_scene(goal.photo)
     ]
 
 
@@ -63,14 +58,3 @@ def rehearsal_airspace(mission: Mission) -> Airspace | None:
         return None
     airspace = Airspace(mission, Pose(*simulator.takeoff_north_east_m, 0, math.radians(simulator.heading_deg)))
     return airspace if airspace.is_complete else None
-
-
-def _scene_of(photo: Path) -> Scene | None:
-    """From the file's header alone, so it is quick."""
-    try:
-        require_file(photo, "photo", MAX_PHOTO_BYTES)
-        with Image.open(photo, formats=["JPEG"]) as image:
-            note = read_note(image.getexif())
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        return None
-    return note.scene if note else None

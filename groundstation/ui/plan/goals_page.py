@@ -16,8 +16,6 @@ from groundstation.ui.plan.readings import Readings
 from groundstation.ui.plan.sources.camera import CameraSource, LiveVideo
 from groundstation.ui.plan.sources.chooser import Card, Chooser, choose_photos
 from groundstation.ui.plan.sources.library import LibrarySource
-from groundstation.ui.plan.sources.past_flight import PastFlightSource
-from groundstation.ui.plan.sources.phone import PhoneSource
 from groundstation.ui.plan.sources.town import TownSource
 
 
@@ -31,6 +29,17 @@ class GoalsPage(QWidget):
         def card(title: str, words: str, icon: str, make: Callable[[], QWidget]) -> Card:
             return Card(title, words, icon, partial(self._open_source, title, make))
 
+        # The web server and the log reader would slow the window's start.
+        def phone() -> QWidget:
+            from groundstation.ui.plan.sources.phone import PhoneSource
+
+            return PhoneSource(intake)
+
+        def past_flight() -> QWidget:
+            from groundstation.ui.plan.sources.past_flight import PastFlightSource
+
+            return PastFlightSource(intake)
+
         self.chooser = Chooser(
             card(
                 "Simulated town",
@@ -39,9 +48,9 @@ class GoalsPage(QWidget):
                 lambda: TownSource(draft, readings, intake),
             ),
             Card("Files", "JPEG, HEIC, PNG, WebP or TIFF.", icons.FILE, lambda: choose_photos(self, intake.add_files)),
-            card("Phone", "Scan a code, and send photos over the hotspot.", icons.PHONE, lambda: PhoneSource(intake)),
+            card("Phone", "Scan a code, and send photos over the hotspot.", icons.PHONE, phone),
             card("Camera", "The aircraft's live video, or a webcam.", icons.CAMERA, lambda: CameraSource(live, intake)),
-            card("Past flight", "Go back to a view from a flight log.", icons.FLIGHT, lambda: PastFlightSource(intake)),
+            card("Past flight", "Go back to a view from a flight log.", icons.FLIGHT, past_flight),
             card(
                 "Library", "Every photo that you have used before.", icons.LIBRARY, lambda: LibrarySource(draft, intake)
             ),
