@@ -83,6 +83,8 @@ class Zone(Section):
         corners, centres = [self.corners_m, self.corners_deg], [self.centre_m, self.centre_deg]
         if sum(map(bool, corners + centres)) != 1 or any(centres) != bool(self.radius_m):
             raise ValueError("give corners_m or corners_deg, or else centre_m or centre_deg with radius_m")
+        if degrees := self.corners_deg:  # They may straddle the date line.
+            corners = [tuple((latitude, (longitude - degrees[0][1] + 180) % 360) for latitude, longitude in degrees)]
         if any(each and not shapely.Polygon(each).is_valid for each in corners):
             raise ValueError("the polygon's sides cross or enclose nothing: list its corners in order round it")
         return self
@@ -146,7 +148,7 @@ class Camera(Section):
 
 class Planning(Section):
     model: Path | None = None
-    """None is the demo model."""
+    """None is the default model of the laptop that plans."""
     profile: Annotated[Profile, _LOWER_CASE] = Profile.FLIGHT
     laptop: str | None = None
     """The name of a paired laptop that runs `serve`. None plans on this one."""

@@ -18,16 +18,26 @@ def read_json(data: bytes, label: Label, findings: Findings) -> None:
     # Counted first, since parsed JSON takes up to thirty times its size in memory.
     if data.count(b"[") + data.count(b"{") > _MAX_BRACKETS or data.count(b",") > _MAX_COMMAS:
         raise InputError("it has too many values, or is nested too deeply. Cut it down to your region")
+    text = data.decode(json.detect_encoding(data), "replace")
     try:
-        document = json.loads(data.decode(json.detect_encoding(data), "replace"), object_pairs_hook=_lower_keys)
+        document = json.loads(text, object_pairs_hook=_lower_keys, parse_int=lambda digits: int(digits[:400]))
     except RecursionError as error:
         raise InputError("it is nested too deeply") from error
-    except ValueError as error:
-        raise InputError(f"it is not valid JSON: {error}") from error
+    except json.JSONDecodeError as error:
+        raise InputError(f"it is not valid JSON at line {error.lineno}: {_slip(error)}") from error
     if isinstance(document, dict) and ("geofence" in document or "filetype" in document):
         _read_plan(_of(dict, document.get("geofence", document), "geoFence"), findings)
     else:
         _read_geojson(document, label, findings, 0)
+
+
+def _slip(error: json.JSONDecodeError) -> str:
+    found = error.doc[error.pos :].lstrip()[:20]
+    if found.startswith(("//", "/*", "#", "```")):
+        return "remove the comment or the code fence"
+    if found.startswith(("]", "}", ",")) and error.doc[: error.pos + 1].rstrip("]} \t\r\n").endswith(","):
+        return "remove the comma after the last item"
+    return f"{error.msg.lower()}, where it has {found!r}" if found else "it is cut short"
 
 
 def _lower_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -57,6 +67,7 @@ def _read_plan(fence: dict[str, Any], findings: Findings) -> None:
             raise InputError(f"one of its {key} lacks inclusion, which says whether to keep in or out")
         return [(label_from(entry, whole), entry) for entry in found]
 
+    findings.is_plan = True
     whole = label_from(fence, Label(role=Role.KEEP_IN))
     if corners := _of(list, fence.get("polygon"), "polygon"):  # Version 1 has this one polygon.
         findings.add_polygon(whole, [list(map(swapped, corners))])

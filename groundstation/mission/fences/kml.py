@@ -7,7 +7,7 @@ import zlib
 from dataclasses import replace
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
-from groundstation.mission.fences.shapes import MAX_DEPTH, Findings, Label, label_from
+from groundstation.mission.fences.shapes import MAX_CORNERS, MAX_DEPTH, TOO_MANY_CORNERS, Findings, Label, label_from
 from planner.errors import InputError
 
 _MAX_ELEMENTS = 500_000
@@ -52,14 +52,15 @@ def read_kml(data: bytes, label: Label, findings: Findings) -> None:
     if b"<!ENTITY" in data.replace(b"\0", b""):
         raise InputError("it defines XML entities, which KML never needs")
     if data.count(b",") > _MAX_NUMBERS:
-        raise InputError("it has too many corners. Cut it down to your region")
+        raise InputError(TOO_MANY_CORNERS)
     parser, data = XMLParser(target=_BoundedTree()), data.lstrip()
     try:
         for start in range(0, len(data), _CHUNK_BYTES):
             parser.feed(data[start : start + _CHUNK_BYTES])
-        _read(parser.close(), label, findings)
+        root = parser.close()
     except (ParseError, LookupError, ValueError) as error:
-        raise InputError(f"it is not valid KML: {error}") from error
+        raise InputError(f"it cannot be read as KML: {error}") from error
+    _read(root, label, findings)
 
 
 def _read(element: Element, label: Label, findings: Findings) -> None:
@@ -98,7 +99,9 @@ def _properties(element: Element) -> dict[str, str]:
 
 
 def _corners(text: str, findings: Findings) -> list[list[str]]:
-    places = ",".join(part.strip() for part in text.split(",")).split(maxsplit=_MAX_NUMBERS)
+    places = ",".join(part.strip() for part in text.split(",")).split(maxsplit=MAX_CORNERS)
+    if len(places) > MAX_CORNERS:
+        raise InputError(TOO_MANY_CORNERS)
     corners = [place.rstrip(",").split(",") for place in places]
     if odd := next((corner for corner in corners if len(corner) not in (2, 3)), None):
         raise InputError(f"{','.join(odd)[:60]!r} is not longitude,latitude with a point for decimals")

@@ -15,7 +15,7 @@ from groundstation.mission.globe import Degrees, metres_between
 from planner.errors import InputError
 
 MAX_FENCE_BYTES = 32_000_000
-_MAX_KEEP_IN = 200
+_MAX_KEEP_IN, _MAX_COMPARISONS = 200, 2_000_000
 _WIDE_M = 10_000
 _MAX_REMARKS = 30
 
@@ -56,6 +56,8 @@ def read_fence(path: Path, unmarked: Role | None = None) -> FenceFile:
             data = file.read(MAX_FENCE_BYTES + 1)
         if len(data) > MAX_FENCE_BYTES:
             raise InputError(f"it is larger than {MAX_FENCE_BYTES // 10**6} MB. Cut it down to your region")
+        if not data.strip():
+            raise InputError("it is empty")
         if not unmarked and role_in(path.stem) is Role.KEEP_OUT:
             whole = Label(role=Role.KEEP_OUT)
         if data.startswith(b"PK") or path.suffix.lower() == ".kmz":
@@ -64,34 +66,36 @@ def read_fence(path: Path, unmarked: Role | None = None) -> FenceFile:
             (read_kml if path.suffix.lower() == ".kml" else read_json)(data, whole, findings)
         if not findings.shapes:
             raise InputError(" ".join(["it holds no fence.", *findings.warnings[:3]]).rstrip("."))
-        return _interpret(findings, is_plan=path.suffix.lower() == ".plan")
+        return _interpret(findings)
     except OSError as error:
         raise InputError(f"{path} cannot be opened: {error.strerror}.") from error
     except InputError as error:
         raise type(error)(f"{path} cannot be used: {error}.") from error
 
 
-def _interpret(findings: Findings, is_plan: bool) -> FenceFile:
+def _interpret(findings: Findings) -> FenceFile:
     shapes = [
         replace(shape, label=replace(shape.label, name=shape.label.name or f"zone {number}"))
         for number, shape in enumerate(findings.shapes, 1)
     ]
     keep_in = [shape for shape in shapes if shape.label.role is not Role.KEEP_OUT]
     keep_out = [shape for shape in shapes if shape.label.role is Role.KEEP_OUT]
-    if len(keep_in) > _MAX_KEEP_IN:
+    corners = sum(shapely.get_num_coordinates(shape.area) for shape in keep_in)
+    if len(keep_in) > _MAX_KEEP_IN or len(keep_in) * corners > _MAX_COMPARISONS:
         raise RoleInDoubtError(
-            f"it has more than {_MAX_KEEP_IN} keep-in zones. If they are to be avoided, read the file as keep-out"
+            f"it has {len(keep_in):,} keep-in zones with {corners:,} corners, which is too many for one fence. "
+            "If they are to be avoided, read it as keep-out (--unmarked keep-out)"
         )
     unmarked = [shape for shape in keep_in if not shape.label.role]
     for inner, outer in ((inner, outer) for inner in unmarked for outer in keep_in):
         if inner.area.within(outer.area) and not inner.area.equals(outer.area):
             raise RoleInDoubtError(
                 f"{inner.label.name!r} lies inside {outer.label.name!r}, and may be an obstacle or the flying area. "
-                'Put "keep out" or "keep in" in its name, or read the file as keep-in and change the zone afterwards'
+                'Put "keep out" or "keep in" in its name, or say how to read unmarked shapes (--unmarked)'
             )
     notes = [*findings.notes, *["Shapes that the file does not mark are read as keep-in."] * bool(unmarked)]
     # PX4 wants the aircraft inside every keep-in shape of a plan. Elsewhere, shapes apart are several fields.
-    sites = [keep_in] if is_plan and keep_in else _overlapping_groups(keep_in)
+    sites = [keep_in] if findings.is_plan and keep_in else _overlapping_groups(keep_in)
     warnings = [*_about_sites(sites), *_about_heights(keep_in, keep_out), *findings.warnings]
     return FenceFile(sites, keep_out, _at_most(warnings), _at_most(notes))
 

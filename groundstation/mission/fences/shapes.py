@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +17,7 @@ from planner.errors import InputError
 
 MAX_SHAPES = 10_000
 MAX_CORNERS = 500_000
+TOO_MANY_CORNERS = f"it has more than {MAX_CORNERS:,} corners. Cut it down to your region"
 MAX_DEPTH = 64
 _MAX_RADIUS_M = 200_000
 _CIRCLE_SIDES = 128
@@ -27,6 +29,7 @@ _KEEP_OUT_WORDS = re.compile(
 _KEEP_IN_WORDS = re.compile(r"\b(keep ?in|stay in|inclusion)\b")
 _HEIGHT = "(alt|altitude|height|agl)"
 _CEILING_KEY = re.compile(rf"ceiling|^upper|max(imum)? ?{_HEIGHT}|{_HEIGHT} ?(max|limit)")
+_BARE_HEIGHT_KEY = re.compile(rf"^{_HEIGHT}( m| ft)?$")
 _FLOOR_KEY = re.compile(rf"^floor\b|^lower|min(imum)? ?{_HEIGHT}|{_HEIGHT} ?min")
 
 
@@ -67,6 +70,7 @@ class Findings:
     shapes: list[Shape] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    is_plan: bool = False
     _corners: int = 0
 
     def add_polygon(self, label: Label, rings: Iterable[Sequence[Sequence[Any]]]) -> None:
@@ -114,7 +118,7 @@ class Findings:
     def _ring(self, label: Label, corners: Sequence[Sequence[Any]]) -> np.ndarray:
         self._corners += len(corners)
         if self._corners > MAX_CORNERS:
-            raise InputError(f"it has more than {MAX_CORNERS:,} corners. Cut it down to your region")
+            raise InputError(TOO_MANY_CORNERS)
         places = [_position(corner) for corner in corners]
         if len(set(places)) < 3:
             raise InputError(f"{self.called(label)} has fewer than three corners")
@@ -139,6 +143,8 @@ def label_from(properties: Mapping[str, Any], inherited: Label) -> Label:
         if key in flags:
             role = if_true if _truth(key, flags[key]) else if_false
     floor, ceiling = (_stated_height(properties, key) for key in (_FLOOR_KEY, _CEILING_KEY))
+    if not ceiling and (unexplained := _stated_height(properties, _BARE_HEIGHT_KEY)):
+        ceiling = inherited.ceiling or Height(unexplained.stated, None)
     return Label(name or inherited.name, role, floor or inherited.floor, ceiling or inherited.ceiling)
 
 
@@ -151,12 +157,14 @@ def role_in(text: str) -> Role | None:
 
 def height_from(stated: str) -> Height:
     """As in "ceiling 400 ft AGL". With no unit it is metres, and with no reference it is above the ground."""
-    words = _words(re.sub(r"(?<=\d)(?=[^\d.,])", " ", stated[:200]))
+    words = _words(re.sub(r"(?<=\d)'", "ft", stated[:200]))
     numbers = re.findall(r"-?\d[\d.,]*", stated[:200])
     is_plain = len(numbers) == 1 and re.fullmatch(r"\d+(\.\d+)?", numbers[0])
-    if not is_plain or re.search(r"\b(a?msl|asl|wgs|fl|std|absolute|km)\b", words):
+    if not is_plain or re.search(r"(msl|asl|km)\b|wgs|\b(fl ?\d|fl\b|std|absolute|sea)", words):
         return Height(stated[:200], None)
-    return Height(stated[:200], float(numbers[0]) * (_FOOT_M if re.search(r"\b(ft|feet|foot)\b", words) else 1))
+    return Height(
+        stated[:200], float(numbers[0]) * (_FOOT_M if re.search(r"(?<!cra)(ft|feet|foot)(agl)?\b", words) else 1)
+    )
 
 
 def _stated_height(properties: Mapping[str, Any], pattern: re.Pattern[str]) -> Height | None:
@@ -165,19 +173,21 @@ def _stated_height(properties: Mapping[str, Any], pattern: re.Pattern[str]) -> H
     keys = [key for key in given if pattern.search(_words(key))]
     if not keys:
         return None
-    units = [str(value) for key, value in given.items() if re.fullmatch(r"uom.*|units?", key)]
+    shared = (key for key in given if not _FLOOR_KEY.search(_words(key)) and not _CEILING_KEY.search(_words(key)))
+    units = [str(given[key]) for key in shared if re.search(r"^uom|units?$|(reference|datum)$", key)]
     return height_from(" ".join([keys[0], *(str(given[key]) for key in keys), *units]))
 
 
 def _words(text: str) -> str:
-    return re.sub(r"[\W_]+", " ", text.lower()).strip()
+    return re.sub(r"[\W_]+", " ", unicodedata.normalize("NFKC", text).lower()).strip()
 
 
 def _name(name: Any) -> str:
     """ED-318 gives a list of translations."""
     if isinstance(name, list) and name and all(isinstance(each, dict) for each in name):
         name = next((each for each in name if str(each.get("lang")).lower().startswith("en")), name[0]).get("text")
-    return "".join(filter(str.isprintable, " ".join(str(name or "")[:200].split())))
+    text = " ".join(unicodedata.normalize("NFC", str(name or "")[:200]).split())
+    return "".join(letter for letter in text if unicodedata.category(letter) not in ("Cc", "Cs"))
 
 
 def _truth(key: str, value: Any) -> bool:

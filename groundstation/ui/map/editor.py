@@ -23,6 +23,7 @@ from groundstation.ui.map.outlines import Outline, takeoff_circle
 from planner.errors import InputError
 
 _MAX_SHORT_REPORT = 700
+_Imported = tuple[FenceFile, Fence, list[str]]
 
 
 class FenceEditor(QWidget):
@@ -72,32 +73,28 @@ class FenceEditor(QWidget):
 
     def import_file(self, path: Path, unmarked: Role | None = None) -> None:
         """Adds its zones. A file that is refused changes nothing."""
+        before, place = self.fence, self.board.centre_deg
 
-        def read() -> FenceFile | RoleInDoubtError:
+        def read() -> _Imported | RoleInDoubtError:
             try:
-                return read_fence(path, unmarked)
+                file = read_fence(path, unmarked)
             except RoleInDoubtError as doubt:
                 return doubt
+            return file, *with_file(before, file, place)
 
-        def take(file: FenceFile | RoleInDoubtError) -> None:
-            if isinstance(file, FenceFile):
-                self._add(file, path)
-            else:
+        def take(result: _Imported | RoleInDoubtError) -> None:
+            if isinstance(result, RoleInDoubtError):
                 roles = {f"Read as {role}": partial(self.import_file, path, role) for role in Role}
-                dialogs.ask(self, "Keep in, or keep out?", str(file), {"Cancel": None, **roles})
+                dialogs.ask(self, "Keep in, or keep out?", str(result), {"Cancel": None, **roles})
+            elif self.fence != before:
+                self.import_file(path, unmarked)
+            else:
+                self._add(path, *result)
 
-        in_background(self, read, take, self._refuse)
+        in_background(self, read, take, lambda why: dialogs.tell(self, "The fence is unchanged", why))
 
-    def _refuse(self, why: str) -> None:
-        dialogs.tell(self, "The fence is unchanged", why)
-
-    def _add(self, file: FenceFile, path: Path) -> None:
+    def _add(self, path: Path, file: FenceFile, fence: Fence, told: list[str]) -> None:
         before = self.fence
-        try:
-            fence, told = with_file(before, file, self.board.centre_deg)
-        except InputError as error:
-            self._refuse(str(error))
-            return
         self._adopt(fence)
         if new := [zone for zone in fence.keep_in + fence.keep_out if zone not in before.keep_in + before.keep_out]:
             self._show_round(_place_of(new[0]))
