@@ -54,3 +54,12 @@ def abort(
         show(asdict(timing), as_json)
     else:
         show({result.name: result.words for result in timing.results}, as_json)
+
+
+@bench.command("map")
+def map_(as_json: JsonFlag = False) -> None:
+    """Time the painting of the map, and the growth of its memory, over an hour's flight."""
+    from groundstation.ui.map.timing import time_map
+
+    results = time_map()
+    show({"results": results} if as_json else {each["name"]: each["value"] for each in results}, as_json)

@@ -2,7 +2,7 @@
 
 import typer
 
-from groundstation.cli import check, drilling, flying, learning, reporting, simulating, supervising
+from groundstation.cli import check, drilling, flying, learning, preparing, reporting, simulating, supervising
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(flying.demo)
@@ -14,6 +14,8 @@ app.command()(check.check)
 app.command()(reporting.report)
 app.command()(reporting.export)
 app.command()(reporting.attach)
+app.add_typer(preparing.models, name="models")
+app.command()(preparing.doctor)
 app.command()(drilling.drill)
 drilling.bench.command()(reporting.review)
 app.add_typer(drilling.bench, name="bench")

@@ -17,7 +17,7 @@ from groundstation.messages import Briefing, ParametersRead
 from groundstation.vehicle.setup import VehicleSetup
 
 _REREAD_S = 5.0
-_MIN_FREE_BYTES = 10**9
+MIN_FREE_BYTES = 10**9
 _MIN_LAPTOP_PERCENT = 30
 
 
@@ -83,7 +83,7 @@ def _laptop_conditions(log_folder: Path) -> set[Condition]:
     with contextlib.suppress(OSError):
         free_bytes = shutil.disk_usage(log_folder).free
     checks = {
-        Condition.DISK_LOW: free_bytes < _MIN_FREE_BYTES,
+        Condition.DISK_LOW: free_bytes < MIN_FREE_BYTES,
         Condition.LAPTOP_POWER: battery and not battery.power_plugged and battery.percent < _MIN_LAPTOP_PERCENT,
     }
     return holding(checks)

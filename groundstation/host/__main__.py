@@ -6,16 +6,16 @@ from groundstation.link.processes import yield_to_flight
 from groundstation.link.worker import serve_core
 from groundstation.messages import Briefing, Message, PlannerReady, PlanReply, PlanRequest
 from groundstation.mission.photos import from_jpeg
+from groundstation.models.library import default_model
 from planner.interface import Observation
 from planner.model.devices import best_device, limit_threads
 from planner.model.files import load_model
 from planner.navigation.profiles import make_navigator
-from resources import DEMO_MODEL
 
 
 def planning(briefing: Briefing, requests: Iterator[Message]) -> Iterator[Message]:
     mission, goal = briefing.mission, from_jpeg(briefing.goals[0].jpeg)
-    model, lens = load_model(mission.planner.model or DEMO_MODEL).to(best_device()), mission.camera.lens
+    model, lens = load_model(mission.planner.model or default_model()).to(best_device()), mission.camera.lens
     attempt, navigator = 1, make_navigator(mission.planner.profile, model, goal, lens)
     yield PlannerReady(model_sha256=model.sha256, trained_in_simulator=model.config.training_source == "simulator")
     for request in requests:

@@ -26,7 +26,7 @@ _UP_FROM_DOWN = np.diag([1.0, 1.0, -1.0])
 
 
 @cache
-def _context() -> moderngl.Context:
+def gl_context() -> moderngl.Context:
     # EGL needs no display. Other systems have a windowless context of their own.
     settings: dict[str, Any] = (
         {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"} if sys.platform == "linux" else {}
@@ -40,7 +40,7 @@ def _program(name: str, variant: str) -> moderngl.Program:
     vertex, fragment = (
         header + files("groundstation.sim").joinpath(f"shaders/{name}.{kind}").read_text() for kind in ("vert", "frag")
     )
-    return _context().program(vertex, fragment)
+    return gl_context().program(vertex, fragment)
 
 
 def _set_uniforms(program: moderngl.Program, uniforms: dict[str, Any]) -> None:
@@ -53,7 +53,7 @@ class Camera:
     """Takes pictures of one town. All cameras of a process must be used from the same thread."""
 
     def __init__(self, town: Town, size: tuple[int, int] = FRAME_SIZE, lens: Lens = LENS) -> None:
-        self._gl = gl = _context()
+        self._gl = gl = gl_context()
         self._owned: list[Any] = []
         self._size = size
         half_width = math.tan(lens.horizontal_fov_rad / 2)

@@ -13,6 +13,7 @@ from groundstation.ui import dialogs, theme
 from groundstation.ui.abort import AbortButton
 from groundstation.ui.fly.place import FlyPlace
 from groundstation.ui.labels import button, column, row
+from groundstation.ui.models_page import ModelsPage
 from groundstation.ui.plan.place import PlanPlace
 from groundstation.ui.settings import SettingsView
 
@@ -37,7 +38,7 @@ class Window(QWidget):
         self.add_place("Fly", self.fly)
         # REVIEW: self.add_place("Review", ReviewPlace())
 
-        # MAP: self.settings.add_page("Models", ModelsPage)
+        self.settings.add_page("Models", ModelsPage)
 
         # VIDEO: self.settings.add_page("Camera", CameraPage)
 

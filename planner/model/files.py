@@ -1,7 +1,7 @@
 """Models on disk: our own safetensors files, and the authors' checkpoint."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -16,6 +16,7 @@ from planner.errors import InputError
 from planner.model import authors
 from planner.model.config import ModelConfig
 from planner.model.encoder import Encoder, build_backbone, fetch_backbone
+from planner.model.vit import Vit
 from planner.model.weights import load_weights
 from planner.model.world import WorldModel
 
@@ -57,10 +58,13 @@ def save_model(model: Model, path: Path) -> None:
     partial.replace(path)
 
 
-def load_model(path: Path, encoder_heads: int = authors.ENCODER_HEADS) -> Model:
+def load_model(
+    path: Path, encoder_heads: int = authors.ENCODER_HEADS, get_backbone: Callable[[str], Vit] = fetch_backbone
+) -> Model:
     """`path` is a model file, or a folder that holds the authors' checkpoint.
 
     That checkpoint does not record how many heads its encoder has, hence `encoder_heads`.
+    `get_backbone` is asked for the encoder if the file does not hold it.
     """
     if path.is_dir():
         path = next(path.rglob(authors.FILE_NAME), path / authors.FILE_NAME)
@@ -74,7 +78,7 @@ def load_model(path: Path, encoder_heads: int = authors.ENCODER_HEADS) -> Model:
         stored_encoder = authors.take_encoder(weights)
         if _least_weights(config) > sum(each.numel() for each in weights.values()):
             raise InputError("its settings describe a larger model than its weights can fill.")
-        backbone = build_backbone(stored_encoder, encoder_heads) if stored_encoder else fetch_backbone(config.encoder)
+        backbone = build_backbone(stored_encoder, encoder_heads) if stored_encoder else get_backbone(config.encoder)
         model = Model(Encoder(config, backbone), WorldModel(config).eval().requires_grad_(False), sha256)
         load_weights(_stored_parts(model.world, model.encoder.reduction), weights)
     except OSError as error:

@@ -1,0 +1,1 @@
+"""This laptop's models. Only `installing` needs torch."""
