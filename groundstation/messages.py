@@ -354,6 +354,8 @@ class Status(_Message):
     time_left_s: float | None = None
     """Of the mission's time limit."""
     planner_heard_s: float | None = None
+    supervisor_heard_s: float | None = None
+    """Of the supervisor who has been silent longest."""
 
     @property
     def problems(self) -> list[str]:

@@ -13,6 +13,7 @@ from groundstation.link.client import Address
 from groundstation.link.processes import LOOPBACK, free_port, spawn, stop
 from groundstation.logs.places import reserve_log
 from groundstation.messages import Briefing, GoalPicture
+from groundstation.mission.goals import read_goal
 from groundstation.mission.photos import to_jpeg
 from groundstation.mission.schema import Camera, Mission, Vehicle
 from groundstation.sim.settings import CAMERA_DELAY_S, CAMERA_FOV_DEG, Fault, Question, SimulatorSettings, Truth
@@ -34,6 +35,7 @@ class Session:
         """`relay` is given the core's MAVLink port, and returns the one for the simulator to send to instead."""
         log = reserve_log(log)
         self._options = options or CoreOptions()
+        self.warnings: list[str] = []
         self.simulator: subprocess.Popen[bytes] | None = None
         self._simulator_id = None
         if simulate:
@@ -62,6 +64,9 @@ class Session:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         """A core that still has a real aircraft in the air is left running, to hold and then land it."""
         try:
             self.core.communicate(timeout=_CORE_EXIT_S)
@@ -100,6 +105,15 @@ class Session:
             camera_url=self._camera_url,
         )
         self.core = spawn("groundstation.core", settings)
+
+
+def mission_session(mission: Mission, simulate: bool, shadow: bool, log: Path | None) -> Session:
+    """Reads the goal photos, and keeps what is doubtful about them in the session's `warnings`."""
+    photos, warnings = zip(*map(read_goal, mission.goals), strict=True)
+    session = Session(mission, photos, simulate, log, CoreOptions(shadow=shadow))
+    for goal, each in zip(mission.goals, warnings, strict=True):
+        session.warnings += [f"{goal.name or goal.photo.name}: {warning}" for warning in each]
+    return session
 
 
 def _wired_to_simulator(mission: Mission, mavlink_port: int, video_port: int) -> Mission:

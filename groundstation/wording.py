@@ -2,7 +2,7 @@
 
 import math
 
-from groundstation.messages import Outcome, Phase, Status, Telemetry
+from groundstation.messages import Action, Outcome, Phase, Status, Telemetry
 
 READINGS = ("Height", "Speed", "Flown", "Battery", "PX4 mode")
 _PHASES = {
@@ -28,11 +28,15 @@ def headline(status: Status) -> str:
         return _HOLDS[status.outcome]
     if status.phase is Phase.ON_GROUND:
         return "On the ground" if status.outcome else "Not ready" if status.problems else "Ready"
-    return _PHASES[status.phase]
+    return "Approve the next leg" if Action.APPROVE in status.actions else _PHASES[status.phase]
+
+
+def title(action: Action) -> str:
+    return action.value.replace("_", " ").capitalize()
 
 
 def last_action(status: Status) -> str:
-    return f"{status.last_action[0].value.title()}: {status.last_action[1].value}" if status.last_action else ""
+    return f"{title(status.last_action[0])}: {status.last_action[1].value}" if status.last_action else ""
 
 
 def readings(status: Status | None, telemetry: Telemetry | None) -> dict[str, str]:

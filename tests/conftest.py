@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,9 +14,19 @@ ROOT = Path(__file__).parents[1]
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _private_preferences(tmp_path_factory):
+def _private_folders(tmp_path_factory):
     os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("config"))
     os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data"))
+
+
+@pytest.fixture(autouse=True)
+def _private_preferences(tmp_path_factory, monkeypatch):
+    """Each test starts from the defaults, but silent, and none touches the user's own."""
+    if preferences := sys.modules.get("groundstation.ui.preferences"):
+        folder = tmp_path_factory.mktemp("preferences")
+        monkeypatch.setattr(preferences, "file", lambda: folder / "preferences.json")
+        preferences.file().write_text('{"speech": false}')
+        preferences.reread()
 
 
 @pytest.fixture(scope="session")

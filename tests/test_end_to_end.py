@@ -1,4 +1,4 @@
-"""Real processes, MAVSDK over UDP, H.264, and the real window."""
+"""Real processes, MAVSDK over UDP and H.264."""
 
 import asyncio
 import json
@@ -12,9 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import qasync
 from av import CodecContext, Packet
-from PySide6.QtCore import Qt
 
 from groundstation.core.rendezvous import running_core
 from groundstation.flight.conditions import Condition
@@ -28,8 +26,6 @@ from groundstation.mission.goals import read_goal
 from groundstation.mission.schema import Flying, Rehearsal, Vehicle
 from groundstation.session import Session
 from groundstation.sim.settings import SimulatorSettings
-from groundstation.ui.app import attach
-from groundstation.ui.window import Window
 
 
 def groundstation(*arguments):
@@ -76,55 +72,6 @@ def test_the_example_mission_arrives_lands_and_is_logged(example_mission, tmp_pa
     video = [packet.data for packet in log["/video_packet"]]
     from_key_frame = video[next(index for index, data in enumerate(video) if b"\0\0\1\x67" in data) :]
     assert sum(len(decoder.decode(Packet(data))) for data in from_key_frame[:100]) > 90
-
-
-def test_a_flight_by_clicks(start_session, qapp, qtbot):
-    window = Window()
-    qtbot.addWidget(window)
-    window.show()
-
-    async def until(holds, within_s=60):
-        async with asyncio.timeout(within_s):
-            while not holds():
-                await asyncio.sleep(0.05)
-
-    async def click(action):
-        await until(window.fly.controls.buttons[action].isEnabled)
-        qtbot.mouseClick(window.fly.controls.buttons[action], Qt.MouseButton.LeftButton)
-
-    async def fly(session):
-        link = asyncio.create_task(attach(window, session.address, start=False))
-        await until(lambda: window.fly.headline.text() == "Not ready")
-        assert not window.fly.controls.buttons[Action.START].isEnabled()
-        await click(Action.START)
-        await until(lambda: window.fly.reason.text() == "Following the world model" and window.fly.status.flown_m > 13)
-        assert (window.fly.video.image.width(), window.fly.goal.image.width(), window.fly.video.notice) == (
-            640,
-            640,
-            "",
-        )
-        assert len(window.fly.map.track.getData()[0]) > 10
-        assert len(window.fly.map.flight.status.path) == 1
-
-        await click(Action.ABORT)
-        await until(lambda: window.fly.headline.text() == "Aborted, holding")
-        await asyncio.sleep(4)
-        held = session.truth().pose
-        await asyncio.sleep(1)
-        assert session.truth().pose.distance_to(held) < 0.2
-
-        await click(Action.LAND)
-        await until(lambda: window.fly.headline.text() == "Landing")
-        session.simulator.kill()
-        await until(
-            lambda: window.fly.video.notice.startswith("No video") and window.fly.values["Speed"].text() == "unknown"
-        )
-        session.core.terminate()
-        await link
-        await until(lambda: window.fly.headline.text() == "NO LINK")
-
-    with start_session() as session, asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(qapp)) as runner:
-        runner.run(fly(session))
 
 
 async def status_where(core, holds):

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +14,8 @@ from planner.errors import InputError
 
 if TYPE_CHECKING:
     from groundstation.session import Session
+    from groundstation.ui.sessions import Sessions
+    from groundstation.ui.window import Window
 
 DEMO_SEED = 11
 _DEMO_DISTANCE_M = 57.0
@@ -27,10 +30,11 @@ def demo(
     as_json: JsonFlag = False,
 ) -> None:
     """Fly to a photo in a simulated town: in the window, or in the terminal without a display or with --json."""
-    with refusing_bad_input(as_json), _demo_session(seed, log) as session:
+    with refusing_bad_input(as_json):
         if has_display() and not as_json:
-            _open_window(session, start=True)
-        else:
+            _open_demo(seed, log, start=True)
+            return
+        with _demo_session(seed, log) as session:
             _fly_in_terminal(session, as_json)
 
 
@@ -43,7 +47,7 @@ def fly(
     as_json: JsonFlag = False,
 ) -> None:
     """Fly a mission from the terminal. Ctrl-C aborts, and leaves the aircraft holding."""
-    with refusing_bad_input(as_json), _mission_session(mission, sim, shadow, log, in_terminal=True) as session:
+    with refusing_bad_input(as_json), _terminal_session(mission, sim, shadow, log) as session:
         _fly_in_terminal(session, as_json, override or [])
 
 
@@ -53,19 +57,30 @@ def open_window(
     shadow: _Shadow = False,
     log: _Log = None,
 ) -> None:
-    """Open the window: on the flight that is still in the air, or else on a mission or the simulated demo."""
+    """Open the window: on the flight that is still in the air, or else on a mission, or else to plan one."""
     from groundstation.core.rendezvous import running_core
-    from groundstation.ui.app import run_window
+    from groundstation.mission.files import read_mission
 
     with refusing_bad_input():
         if not has_display():
             raise InputError("There is no display for the window. `fly` and `demo` work in the terminal.")
         if not sim and (core := running_core()):
             console.print(f"Rejoining the flight in progress: {core.briefing.mission.name}")
-            run_window(core.pilot, start=False)
-            return
-        with _mission_session(mission, sim, shadow, log) if mission else _demo_session(DEMO_SEED, log) as session:
-            _open_window(session, start=False)
+            _show_window("Fly", lambda _, sessions: sessions.join(core.pilot), None)
+        elif mission:
+            flown = read_mission(mission)
+
+            def begin(window: "Window", sessions: "Sessions") -> None:
+                window.plan.open_mission(mission)
+                sessions.open_mission(flown, sim, shadow)
+
+            _show_window("Fly", begin, log)
+        elif sim:
+            _open_demo(DEMO_SEED, log, start=False)
+        elif shadow:
+            raise InputError("Name the mission to shadow, or open the window without --shadow and press Shadow.")
+        else:
+            _show_window("Plan", lambda *_: None, log)
 
 
 def has_display() -> bool:
@@ -82,32 +97,34 @@ def _demo_session(seed: int, log: Path | None) -> "Session":
     return Session(episode_mission(episode, Path("rendered")), [episode.photograph_goal()], simulate=True, log=log)
 
 
-def _mission_session(
-    path: Path, simulate: bool, shadow: bool, log: Path | None, in_terminal: bool = False
-) -> "Session":
+def _terminal_session(path: Path, simulate: bool, shadow: bool, log: Path | None) -> "Session":
     from groundstation.core.rendezvous import running_core
-    from groundstation.core.settings import CoreOptions
     from groundstation.mission.files import read_mission
-    from groundstation.mission.goals import read_goal
-    from groundstation.session import Session
+    from groundstation.session import mission_session
 
     mission = read_mission(path)
     if not simulate and running_core():
         raise InputError("A flight is still in progress on this computer. Run `open` to rejoin it.")
-    if in_terminal and not (simulate or mission.vehicle.simulated or sys.stdin.isatty()):
+    if not (simulate or mission.vehicle.simulated or sys.stdin.isatty()):
         raise InputError("A real aircraft is flown only from a terminal with a person at it. Add --sim to rehearse.")
-    photos, warnings = zip(*map(read_goal, mission.goals), strict=True)
-    for goal, each in zip(mission.goals, warnings, strict=True):
-        for warning in each:
-            console.print(f"{goal.photo.name}: {warning}", style="yellow")
-    return Session(mission, photos, simulate, log, CoreOptions(shadow=shadow))
+    session = mission_session(mission, simulate, shadow, log)
+    for warning in session.warnings:
+        console.print(warning, style="yellow")
+    return session
 
 
-def _open_window(session: "Session", start: bool) -> None:
+def _show_window(place: str, begin: Callable[["Window", "Sessions"], object], log: Path | None) -> None:
+    from groundstation.logs.places import reserve_log
     from groundstation.ui.app import run_window
 
-    run_window(session.address, start)
-    console.print(f"The flight log is {session.log}")
+    for each in run_window(place, begin, log and reserve_log(log)):
+        if each.exists():
+            console.print(f"The flight log is {each}")
+
+
+def _open_demo(seed: int, log: Path | None, start: bool) -> None:
+    begin = partial(_demo_session, seed, log)
+    _show_window("Fly", lambda _, sessions: sessions.open(begin, "Starting the simulator", start), log)
 
 
 def _fly_in_terminal(session: "Session", as_json: bool, overrides: Sequence[str] = ()) -> None:

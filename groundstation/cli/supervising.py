@@ -23,4 +23,4 @@ def supervise(code: Annotated[list[str], typer.Argument(help="The pairing code i
 
         from groundstation.ui.app import run_window
 
-        run_window(address, start=False)
+        run_window("Fly", lambda _, sessions: sessions.join(address), for_supervisor=True)

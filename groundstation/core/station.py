@@ -105,6 +105,7 @@ class Station:
             self._publish(self._shown[1].boundary)
         if self._flight.phase is not phase or now_s - self._status_s >= _STATUS_PERIOD_S:
             status, self._status_s = self._flight.status(), now_s
+            status = status.model_copy(update={"supervisor_heard_s": self._supervision.heard_s})
             offers = {Action.RELEASE: self._supervision.has_absentees, Action.SET_PARAMETERS: self._upkeep.can_correct}
             actions = (*status.actions, *(action for action, offered in offers.items() if offered))
             self._publish(

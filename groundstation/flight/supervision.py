@@ -8,6 +8,8 @@ from groundstation.flight.conditions import PERSON_SILENCE_S, Condition, holding
 class Supervision:
     def __init__(self) -> None:
         self.latched_by: set[str] = set()
+        self.heard_s: float | None = None
+        """Of the supervisor who has been silent longest, among those whom the flight waits for."""
         self._tested: set[str] = set()
         self._present: set[str] = set()
         self._silent: set[str] = set()
@@ -21,6 +23,7 @@ class Supervision:
         self._present = {name for name, time_s in heard_s.items() if now_s - time_s <= PERSON_SILENCE_S}
         self._dismissed -= self._present
         self._silent = heard_s.keys() - self._present - self._dismissed
+        self.heard_s = min((heard_s[name] for name in self._present | self._silent), default=None)
         checks = {
             Condition.SUPERVISOR_LATCH: self.latched_by,
             Condition.SUPERVISOR_SILENT: self._silent,

@@ -13,7 +13,19 @@ from pydantic import BaseModel
 
 from groundstation.link.pairing import DEVICE_COOKIE, Pairing
 from groundstation.link.processes import LOOPBACK
-from groundstation.messages import Action, Command, Frame, Message, Ping, Pong, Reply, Telemetry, Welcome, decode
+from groundstation.messages import (
+    Action,
+    Command,
+    Frame,
+    Message,
+    Ping,
+    Pong,
+    Reply,
+    Status,
+    Telemetry,
+    Welcome,
+    decode,
+)
 from planner.errors import InputError
 
 MAX_MESSAGE_BYTES = 16 * 2**20
@@ -112,6 +124,9 @@ class _RemoteConnection(Connection):
                 return None
             case Frame() | Telemetry():
                 return message.model_copy(update={"received_s": message.received_s + self._offset_s})
+            case Status():
+                times_s = message.model_dump(include={"planner_heard_s", "supervisor_heard_s"}, exclude_none=True)
+                return message.model_copy(update={name: time_s + self._offset_s for name, time_s in times_s.items()})
             case Reply(action=Action.ABORT) if message.supervisor == self._name:
                 self._abort = None
         return message

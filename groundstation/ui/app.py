@@ -1,55 +1,54 @@
-"""Joins the window to a core."""
+"""Runs the window."""
 
 import asyncio
+import importlib
 import signal
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import qasync
 from PySide6.QtWidgets import QApplication
 
-from groundstation.link.client import Address, connect
 from groundstation.link.processes import stay_responsive
-from groundstation.messages import Action, Command, Status
 from groundstation.ui.window import Window
 
+if TYPE_CHECKING:
+    from groundstation.ui.sessions import Sessions
 
-def run_window(address: Address, start: bool) -> None:
+_TURN_S = 0.03
+
+
+def run_window(
+    place: str, begin: Callable[[Window, "Sessions"], object], log: Path | None = None, for_supervisor: bool = False
+) -> list[Path]:
+    """Opens on a place, and calls `begin` once the rest has loaded. Returns the log of each session."""
     application = QApplication(["Groundstation"])
     application.setQuitOnLastWindowClosed(False)
-    window = Window()
+    window = Window(place, for_supervisor)
     window.show()
-    stay_responsive()
+    signal.signal(signal.SIGINT, lambda *_: window.interrupt())
 
-    def interrupt(*_: object) -> None:
-        if not window.close():
-            window.command(Action.ABORT)
-
-    signal.signal(signal.SIGINT, interrupt)
-
-    async def until_closed() -> None:
+    async def until_closed() -> list[Path]:
         closed = asyncio.Event()
-        application.lastWindowClosed.connect(closed.set)
-        link = asyncio.create_task(attach(window, address, start))
+        window.closed.connect(closed.set)
+        sessions = await _load_the_rest(window, log)
+        begin(window, sessions)
         await closed.wait()
-        link.cancel()
-        await asyncio.wait([link])
+        await sessions.close()
+        return sessions.logs
 
     with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(application)) as runner:
-        runner.run(until_closed())
+        return runner.run(until_closed())
 
 
-async def attach(window: Window, address: Address, start: bool) -> None:
-    """With `start`, the first flight begins as soon as it may: for the simulated demo alone."""
-    async with connect(address) as core, asyncio.TaskGroup() as sending:
-
-        def send(command: Command) -> None:
-            sending.create_task(core.send(command))
-
-        window.commanded.connect(send)
-        try:
-            async for message in core:
-                window.take(message)
-                if start and isinstance(message, Status) and Action.START in message.actions:
-                    start = False
-                    window.command(Action.START)
-        finally:
-            window.commanded.disconnect(send)
+async def _load_the_rest(window: Window, log: Path | None) -> "Sessions":
+    """After the first paint, and before any flight, in which building a place would hold up Abort."""
+    await asyncio.sleep(_TURN_S)
+    module = await asyncio.to_thread(importlib.import_module, "groundstation.ui.sessions")
+    sessions: Sessions = module.Sessions(window, log)
+    for name in window.tabs:
+        window.build(name)
+        await asyncio.sleep(_TURN_S)
+    stay_responsive()
+    return sessions

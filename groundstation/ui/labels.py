@@ -3,12 +3,23 @@
 import html
 from collections.abc import Callable
 
-from PySide6.QtCore import QByteArray, Qt
-from PySide6.QtWidgets import QBoxLayout, QFrame, QHBoxLayout, QLabel, QPushButton, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtCore import QByteArray, QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QSplitter,
+    QVBoxLayout,
+    QWidget,
+)
 
 from groundstation.ui import preferences
 
-Item = QWidget | QBoxLayout | None
+Item = QWidget | QLayout | None
 """In a row or column, None takes up the slack."""
 
 
@@ -19,6 +30,31 @@ def label(role: str, text: str = "", wraps: bool = False) -> QLabel:
     widget.setText(text)
     widget.setWordWrap(wraps)
     return widget
+
+
+class ShortLabel(QLabel):
+    """One line that is cut short where it does not fit, so that no text can push the layout about."""
+
+    def __init__(self, role: str) -> None:
+        super().__init__()
+        self.setObjectName(role)
+        self.setTextFormat(Qt.TextFormat.PlainText)
+
+    def show_text(self, text: str) -> None:
+        if (line := " ".join(text.split())) != self.text():
+            self.setText(line)
+            self.setToolTip(plain_tip(line))
+
+    def sizeHint(self) -> QSize:
+        return QSize(40, self.fontMetrics().height())
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint()
+
+    def paintEvent(self, _: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            words = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter, words)
 
 
 def button(role: str, text: str, clicked: Callable[[], object] | None = None, tip: str = "") -> QPushButton:
@@ -53,10 +89,10 @@ def column(*items: Item, spacing: int = 8) -> QBoxLayout:
     return _filled(QVBoxLayout(), items, spacing)
 
 
-def panel(*items: Item) -> QFrame:
+def panel(*items: Item, margin: int = 10) -> QFrame:
     frame, layout = QFrame(), column(*items, spacing=6)
     frame.setObjectName("panel")
-    layout.setContentsMargins(12, 10, 12, 10)
+    layout.setContentsMargins(margin + 2, margin, margin + 2, margin)
     frame.setLayout(layout)
     return frame
 

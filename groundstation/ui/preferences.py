@@ -20,6 +20,8 @@ class Preferences(BaseModel):
     speech: bool = True
     offline_map: Path | None = None
     recent_missions: list[Path] = []
+    large_maps: frozenset[str] = frozenset()
+    """The places in which the map has the video's room."""
     layouts: dict[str, str] = {}
     """Qt's own record of the window and of each splitter, in hexadecimal."""
     folders: dict[str, Path] = {}
@@ -48,17 +50,22 @@ def update(**entries: Any) -> None:
         return
     _store.held = merged
     with suppress(OSError):
-        _file().parent.mkdir(parents=True, exist_ok=True)
-    file = QSaveFile(str(_file()))
-    if file.open(QSaveFile.OpenModeFlag.WriteOnly):
-        file.write(merged.model_dump_json(indent=2).encode())
-        file.commit()
+        file().parent.mkdir(parents=True, exist_ok=True)
+    saving = QSaveFile(str(file()))
+    if saving.open(QSaveFile.OpenModeFlag.WriteOnly):
+        saving.write(merged.model_dump_json(indent=2).encode())
+        saving.commit()
+    changed.emit()
+
+
+def reread() -> None:
+    _store.held = _read()
     changed.emit()
 
 
 def _read() -> Preferences:
     try:
-        stored = dict(json.loads(_file().read_bytes()))
+        stored = dict(json.loads(file().read_bytes()))
     except (OSError, ValueError, TypeError, RecursionError):
         return Preferences()
     sound = {}
@@ -69,5 +76,5 @@ def _read() -> Preferences:
     return Preferences.model_validate(sound)
 
 
-def _file() -> Path:
+def file() -> Path:
     return platformdirs.user_config_path("groundstation", appauthor=False) / "preferences.json"

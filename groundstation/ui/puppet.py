@@ -17,6 +17,7 @@ from groundstation.link.client import Address
 from groundstation.link.processes import read_settings
 from groundstation.messages import Action
 from groundstation.ui.app import run_window
+from groundstation.ui.sessions import Sessions
 from groundstation.ui.window import Window
 
 _LEFT, _NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
@@ -34,6 +35,11 @@ def tell_text(window: Window) -> None:
     print(json.dumps("\n".join(label.text() for label in window.findChildren(QLabel))), flush=True)
 
 
+def begin(window: Window, sessions: Sessions) -> None:
+    window.alerts.raised.disconnect(window.speaker.say)  # Or a hundred aborts would be read aloud.
+    sessions.join(address)
+
+
 def obey() -> None:
     while not isinstance(window := QApplication.activeWindow(), Window):
         time.sleep(0.1)
@@ -49,4 +55,4 @@ os.environ["QT_QPA_PLATFORM"] = "offscreen"
 qInstallMessageHandler(lambda *_: None)  # The offscreen platform complains at every change of layout.
 address = read_settings(Address)
 threading.Thread(target=obey, daemon=True).start()
-run_window(address, start=False)
+run_window("Fly", begin)

@@ -2,14 +2,25 @@
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QButtonGroup, QListWidget, QScrollArea, QStackedWidget, QWidget
+from PySide6.QtWidgets import QButtonGroup, QFormLayout, QListWidget, QScrollArea, QStackedWidget, QWidget
 
 from groundstation.ui import preferences
+from groundstation.ui.fly.alerts import Alert, Priority
+from groundstation.ui.fly.speech import Speaker
 from groundstation.ui.labels import button, column, label, panel, row
+
+_KEYS = {
+    "Esc": "Abort, from anywhere in the window",
+    "Ctrl+1, 2, 3": "Plan, Fly, Review",
+    "M": "Swap the video and the map",
+    "B": "Blend the goal over the video",
+    "Tab, then hold Space": "Slide to confirm",
+    "F11": "Full screen",
+}
 
 
 class SettingsView(QWidget):
-    def __init__(self) -> None:
+    def __init__(self, speaker: Speaker) -> None:
         super().__init__()
         self.titles, self._pages = QListWidget(), QStackedWidget()
         self._makers: list[Callable[[], QWidget]] = []
@@ -18,7 +29,7 @@ class SettingsView(QWidget):
         titles = panel(self.titles)
         titles.setFixedWidth(220)
         self.setLayout(row(titles, panel(self._pages)))
-        self.add_page("Display and sound", _display_page)
+        self.add_page("Display and sound", lambda: _display_page(speaker))
         self.titles.setCurrentRow(0)
 
     def add_page(self, title: str, make: Callable[[], QWidget]) -> None:
@@ -51,8 +62,13 @@ class _Choice(QWidget):
         self._group.button(self._values.index(getattr(preferences.current(), self._key))).setChecked(True)
 
 
-def _display_page() -> QWidget:
-    page = QWidget()
+def _display_page(speaker: Speaker) -> QWidget:
+    page, trouble = QWidget(), label("problem")
+    speaker.failed.connect(trouble.setText)
+    test = button("", "Test the voice", lambda: speaker.say(Alert(Priority.NEWS, "Alerts will sound like this")))
+    keys = QFormLayout(horizontalSpacing=24)
+    for key, meaning in _KEYS.items():
+        keys.addRow(label("", key), label("muted", meaning))
     page.setLayout(
         column(
             label("title", "Display and sound"),
@@ -62,6 +78,9 @@ def _display_page() -> QWidget:
             _Choice("units", {"Metric": "metric", "Imperial": "imperial"}),
             label("caption", "SPOKEN ALERTS"),
             _Choice("speech", {"On": True, "Off": False}),
+            row(test, trouble, None),
+            label("caption", "KEYS"),
+            keys,
             None,
             spacing=12,
         )

@@ -1,21 +1,34 @@
-"""The window's shell: a bar that always shows Abort, over one of the places."""
+"""The window's shell: a bar that always shows the flight's state and Abort, over one of the places.
 
-from pathlib import Path
-from typing import Any
+A place is imported and built when it is first needed, so that the window opens quickly.
+"""
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QCloseEvent
-from PySide6.QtWidgets import QFrame, QPushButton, QStackedWidget, QWidget
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
-from groundstation.messages import Action, Command, Message
+from PySide6.QtCore import QMargins, QSize, Qt, Signal
+from PySide6.QtGui import QCloseEvent, QKeySequence, QShortcut
+from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
+
+from groundstation.messages import Action, Briefing, Command, Message, Phase, Welcome
 from groundstation.mission.schema import Mission
 from groundstation.ui import dialogs, theme
 from groundstation.ui.abort import AbortButton
-from groundstation.ui.fly.place import FlyPlace
-from groundstation.ui.labels import button, column, row
-from groundstation.ui.models_page import ModelsPage
-from groundstation.ui.plan.place import PlanPlace
-from groundstation.ui.settings import SettingsView
+from groundstation.ui.awake import Awake
+from groundstation.ui.fly.alerts import Alert, Alerts, Priority
+from groundstation.ui.fly.latest import Latest, every
+from groundstation.ui.fly.speech import Speaker
+from groundstation.ui.headline import Headline
+from groundstation.ui.labels import button, column, recall_layout, remember_layout, row
+
+if TYPE_CHECKING:
+    from groundstation.ui.fly.place import FlyPlace
+    from groundstation.ui.plan.place import PlanPlace
+    from groundstation.ui.settings import SettingsView
+
+# REVIEW: add "Review": "Ctrl+3" here, and a `review` property like `plan`.
+_KEYS = {"Plan": "Ctrl+1", "Fly": "Ctrl+2", "Settings": "Ctrl+,"}
+_FIRST_SIZE, _LEAST_SIZE, _FRAME = QSize(1600, 940), QSize(1200, 640), QMargins(0, 40, 0, 0)
 
 
 class Window(QWidget):
@@ -23,58 +36,70 @@ class Window(QWidget):
     received = Signal(object)
     """Each live message."""
     fly_requested = Signal(Mission, bool, bool)
-    mission_opened = Signal(Path)
+    disconnect_requested = Signal()
+    closed = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, place: str = "Fly", for_supervisor: bool = False) -> None:
         super().__init__()
+        self.setObjectName("window")
         theme.apply()
-        self.abort, self._stack, self._tabs = AbortButton(), QStackedWidget(), row()
-        self.tabs: dict[str, QPushButton] = {}
-        self.places: dict[str, QWidget] = {}
-        self.fly, self.settings = FlyPlace(), SettingsView()
+        self.latest, self.alerts, self.speaker, self._awake = Latest(), Alerts(), Speaker(self), Awake(self)
+        self.abort, self.headline, self._stack = AbortButton(), Headline(), QStackedWidget()
+        names = [name for name in _KEYS if not (for_supervisor and name == "Plan")]
+        self.tabs = {name: button("place", name, partial(self.go_to, name), _KEYS[name]) for name in names}
+        self._hosts = {name: QWidget() for name in names}
+        self._may_leave_flight = False
+        self._lay_out()
 
-        self.add_plan(PlanPlace())
-
-        self.add_place("Fly", self.fly)
-        # REVIEW: self.add_place("Review", ReviewPlace())
-
-        self.settings.add_page("Models", ModelsPage)
-
-        # VIDEO: self.settings.add_page("Camera", CameraPage)
-
-        self.add_place("Settings", self.settings)
-
-        bar = QFrame()
-        bar.setObjectName("bar")
-        bar.setLayout(inside := row(self._tabs, None, self.abort))
-        inside.setContentsMargins(8, 6, 8, 6)
-        self.setLayout(column(bar, self._stack, spacing=0))
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setFocus()
-        self.resize(1366, 720)
         self.abort.aborted.connect(lambda: self.command(Action.ABORT))
-        self.fly.commanded.connect(self.commanded)
-        self.received.connect(self.fly.take)
-        self.go_to("Fly")
+        self.abort.aborted.connect(lambda: self.fly.cancel())
+        self.alerts.raised.connect(self.speaker.say)
+        self._awake.failed.connect(self._warn_of_sleep)
+        for part in self.headline, self.alerts:
+            self.received.connect(part.take)
+        QShortcut(QKeySequence("F11"), self, self._toggle_full_screen)
+        every(200, self, self._watch)
+        self.clear()
+        self.go_to(place)
 
-    def add_place(self, name: str, place: QWidget) -> None:
-        host = QWidget()
-        host.setProperty(dialogs.PLACE, True)
-        host.setLayout(inside := column(place))
-        inside.setContentsMargins(8, 8, 8, 8)
-        self._stack.addWidget(host)
-        self.places[name], self.tabs[name] = place, button("place", name, lambda: self.go_to(name))
-        self.tabs[name].setCheckable(True)
-        self._tabs.addWidget(self.tabs[name])
+    @cached_property
+    def plan(self) -> "PlanPlace":
+        from groundstation.ui.plan.place import PlanPlace
 
-    def add_plan(self, plan: Any) -> None:
-        self.add_place("Plan", plan)
+        plan = PlanPlace()
         plan.fly_requested.connect(self.fly_requested)
         self.received.connect(plan.take)
-        self.mission_opened.connect(plan.open_mission)
+        return plan
+
+    @cached_property
+    def fly(self) -> "FlyPlace":
+        from groundstation.ui.fly.place import FlyPlace
+
+        fly = FlyPlace(self.alerts)
+        fly.commanded.connect(self.commanded)
+        fly.checklist.disconnect_button.clicked.connect(self.disconnect_requested)
+        return fly
+
+    @cached_property
+    def settings(self) -> "SettingsView":
+        from groundstation.ui.models_page import ModelsPage
+        from groundstation.ui.settings import SettingsView
+
+        settings = SettingsView(self.speaker)
+        settings.add_page("Models", ModelsPage)
+        # VIDEO: settings.add_page("Camera", CameraPage)
+        return settings
+
+    def build(self, name: str) -> None:
+        if not (host := self._hosts[name]).layout():
+            host.setLayout(inside := column(getattr(self, name.lower())))
+            inside.setContentsMargins(8, 8, 8, 8)
 
     def go_to(self, name: str) -> None:
-        self._stack.setCurrentIndex(list(self.places).index(name))
+        self.build(name)
+        self.place = name
+        self._stack.setCurrentWidget(self._hosts[name])
+        self.setFocus()
         for each, tab in self.tabs.items():
             tab.setChecked(each == name)
 
@@ -82,7 +107,89 @@ class Window(QWidget):
         self.commanded.emit(Command(action=action))
 
     def take(self, message: Message) -> None:
+        self.latest.take(message)
         self.received.emit(message)
+        self.fly.take(message)
+        if isinstance(message, Briefing):
+            self.setWindowTitle(f"{message.mission.name} - Groundstation")
+
+    def clear(self, state: str = "Not connected", reason: str = "Choose a goal in Plan") -> None:
+        """Forgets the session, and says this until the next one speaks."""
+        if self.latest.last(Briefing):
+            self.fly.clear()
+        self.setWindowTitle("Groundstation")
+        self.headline.idle = state, reason
+        for part in self.latest, self.alerts, self.headline:
+            part.clear()
+
+    def tell(self, title: str, text: str) -> None:
+        dialogs.tell(self._hosts[self.place], title, text)
+
+    def interrupt(self) -> None:
+        """Ctrl-C in the terminal aborts a real flight, and otherwise closes the window."""
+        if self._is_flying_for_real():
+            self.command(Action.ABORT)
+        else:
+            self._leave_flight()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self.fly.closeEvent(event)
+        event.ignore()
+        if self._is_flying_for_real():
+            self.go_to("Fly")
+            self.alerts.tell(Alert(Priority.WARNING, "Land before closing the window"))
+        elif self.latest.is_armed and not self._may_leave_flight:
+            choices: dialogs.Choices = {"Stay": None, "Close anyway": self._leave_flight}
+            dialogs.ask(self._hosts[self.place], "The aircraft is armed", self._cost_of_leaving(), choices)
+        elif "plan" in vars(self) and not self.plan.may_close():
+            self.go_to("Plan")
+        else:
+            remember_layout("window", self.saveGeometry())
+            self.speaker.hush()
+            self._awake.keep(False)
+            event.accept()
+            self.closed.emit()
+
+    def _is_flying_for_real(self) -> bool:
+        status = self.latest.status
+        in_control = status and status.phase not in (Phase.ON_GROUND, Phase.RELEASED)
+        return bool(in_control and not self.latest.is_simulated and not self.latest.last(Welcome))
+
+    def _cost_of_leaving(self) -> str:
+        if self.latest.last(Welcome):
+            return "If you close this window, the aircraft holds until the pilot goes on without you."
+        if self.latest.is_simulated:
+            return "Closing the window ends this simulated flight."
+        return "The station is not flying it. If you close this window, you will no longer see it or be able to act."
+
+    def _leave_flight(self) -> None:
+        self._may_leave_flight = True
+        self.close()
+
+    def _watch(self) -> None:
+        self.alerts.check()
+        self._awake.keep(self.latest.is_armed)
+
+    def _warn_of_sleep(self) -> None:
+        if not self.latest.is_simulated:
+            self.alerts.tell(Alert(Priority.CAUTION, "This laptop may go to sleep", "Turn sleep off in its settings"))
+
+    def _toggle_full_screen(self) -> None:
+        self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
+
+    def _lay_out(self) -> None:
+        for name, tab in self.tabs.items():
+            tab.setCheckable(True)
+            QShortcut(QKeySequence(_KEYS[name]), self, partial(self.go_to, name))
+            self._hosts[name].setProperty(dialogs.PLACE, True)
+            self._stack.addWidget(self._hosts[name])
+        *places, settings = self.tabs.values()
+        bar, inside = QFrame(), row(row(*places, spacing=2), settings, self.abort, spacing=18)
+        inside.insertWidget(1, self.headline, 1)
+        inside.setContentsMargins(8, 6, 8, 6)
+        bar.setObjectName("bar")
+        bar.setLayout(inside)
+        self.setLayout(layout := column(bar, spacing=0))
+        layout.addWidget(self._stack, 1)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        if not self.restoreGeometry(recall_layout("window")):
+            self.resize(self.screen().availableSize().boundedTo(_FIRST_SIZE).shrunkBy(_FRAME).expandedTo(_LEAST_SIZE))
