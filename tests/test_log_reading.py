@@ -73,6 +73,14 @@ def test_seeking_and_stepping_show_the_right_frame(tmp_path, codec):
             assert (picture.index, picture.pixels.mean()) == (number, pytest.approx(flight.grey_of(number), abs=2))
 
 
+@pytest.mark.parametrize("name", series.SERIES)
+def test_a_series_is_the_same_however_the_log_is_divided(whole, name, monkeypatch):
+    with FlightLog(whole) as log:
+        at_once = series.read(log, name)
+        monkeypatch.setattr(series, "_PART_S", 7)
+        np.testing.assert_allclose(series.read(log, name), at_once, atol=1e-9)
+
+
 @given(st.lists(st.floats(-1e6, 1e6), min_size=1, max_size=300), st.integers(2, 50))
 def test_thinning_a_plot_keeps_its_extremes(values, points):
     _, kept = series.thinned(np.arange(len(values)), np.array(values), points)

@@ -57,6 +57,12 @@ def test_a_cut_log_is_reported_and_checked(log, share):
     assert "cut short" in checked["warnings"][0]
 
 
+def test_a_clock_that_is_set_in_flight_does_not_stop_the_report(tmp_path):
+    timed = [(time_s + 8e8 * (time_s > 10), message) for time_s, message in flight.script()]
+    status, result = run("report", flight.write(tmp_path / "flight.mcap", timed))
+    assert (status, result["outcome"], result["fence_margin_m"]) == (0, "aborted", 8)
+
+
 def faulty(time_s, message):
     if isinstance(message, m.VideoPacket) and 8 < time_s < 10:
         return None

@@ -74,7 +74,7 @@ def _review(path: Path, moments_s: list[float]) -> tuple[float, list[float], flo
         began_s = time.perf_counter()
         with FlightLog(path) as log:
             player = Player(log)
-            plotted = [series.thinned(*series.read(log, name), 4000) for name in ("height", "speed")]
+            plotted = [series.read(log, name, points=4000) for name in ("height", "speed")]
             assert log.summary.duration_s and log.events and log.briefing.goals and plotted
             seek(0.0)
             open_s, seeks_s = time.perf_counter() - began_s, list(map(seek, moments_s))

@@ -14,6 +14,7 @@ from groundstation.messages import Action, AutopilotText, Phase, Reply, Status, 
 
 CIRCLING_S, CIRCLING_M, CIRCLING_SHARE = 40, 30.0, 0.2
 """It flew this far in this time, and ended nearer to where it began than this share of the way."""
+_DAY_S = 86_400
 POOR_TRACKING_M = 2.5
 NEAR_FENCE_M = 2.0
 NEAR_OBSTACLE_M = 1.5
@@ -51,7 +52,7 @@ def _circling(log: FlightLog) -> Iterator[Finding]:
     times_s, *position = log.stream(Telemetry).columns("time_s", *series.POSITION[:2])
     for phase, period in phases(log):
         if phase is Phase.NAVIGATING and period.length_s > CIRCLING_S and len(times_s):
-            each_second = np.arange(period.start_s, period.start_s + period.length_s)
+            each_second = np.arange(period.start_s, period.start_s + min(period.length_s, _DAY_S))
             track = np.array([np.interp(each_second, times_s, axis) for axis in position])
             along_m = np.append(0, np.linalg.norm(np.diff(track), axis=0).cumsum())
             flown_m = along_m[CIRCLING_S:] - along_m[:-CIRCLING_S]

@@ -5,10 +5,11 @@ A reader needs only the digests' heads to open a flight. Whatever no digest cove
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import zstandard
-from pydantic import BaseModel, ConfigDict, NonNegativeInt
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
 from groundstation.logs.columns import COLUMNS, PLACE
 from groundstation.logs.container import DamageError, decompress
@@ -19,6 +20,8 @@ from planner.interface import Array
 SPAN_S = 10.0
 ATTACHMENT = "groundstation/index", "application/x-groundstation-index"
 
+_Time = Annotated[float, Field(ge=0, le=5e9)]
+
 
 class Head(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
@@ -28,14 +31,14 @@ class Head(BaseModel):
     start: NonNegativeInt
     end: NonNegativeInt
     """The bytes of the file that it covers. The digest lies at `end`, unless another program has rewritten the log."""
-    first_s: float
-    last_s: float
+    first_s: _Time
+    last_s: _Time
     clock_s: float | None
     """What the station's steady clock read at the origin, by this span's telemetry."""
     topics: dict[int, str]
     shapes: dict[str, tuple[NonNegativeInt, NonNegativeInt]]
     """The columns and rows of each kind's table, in the order in which they are stored."""
-    notable: list[tuple[float, str]]
+    notable: list[tuple[_Time, str]]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@
         log.stream(Telemetry).at(12.5)        # also [index], len(), .time_s(index) and .index_at(time)
         log.stream(Snapshot), log.stream(GoalReached)
         log.plan(log.stream(PlanRequest).index_at(12.5))
-        series.read(log, "height")            # for plots; series.SERIES names them
+        series.read(log, "height", 4000)      # for plots, in that many points; series.SERIES names them
         video.Player(log).picture_at(12.5)
 
 `logbook` lists flights, `notes` keeps notes, `onboard` has PX4's own log, `wire` plots any MAVLink field,
@@ -58,7 +58,8 @@ class FlightLog:
     def __init__(self, path: Path) -> None:
         self.path, self._store = path, Store(path)
         self.format, self.metadata = self._store.format, self._store.metadata
-        self.length_s = self._store.spans[-1].last_s
+        self.spans_s = [(span.first_s, span.last_s) for span in self._store.spans]
+        self.length_s = self.spans_s[-1][1]
         self.origin_ns = self._store.origin_ns or 0
         self._streams: dict[type, Stream[Any]] = {}
         self.notable: list[tuple[float, Message]] = []

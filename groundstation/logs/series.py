@@ -14,7 +14,23 @@ from planner.interface import Array
 POSITION = ("north_m", "east_m", "down_m")
 VELOCITY = ("north_m_s", "east_m_s", "down_m_s")
 _FRESH_SETPOINT_S = 0.5
-_AGE_PERIOD_S = 0.1
+_AGE_RATE_HZ = 10
+_PART_S = 600
+
+
+@dataclass(frozen=True)
+class _Part:
+    """Some minutes of a log."""
+
+    log: FlightLog
+    start_s: float
+    end_s: float
+
+    def columns(self, kind: type, *names: str) -> Array:
+        """With the last message from before, whose values still hold."""
+        stream = self.log.stream(kind)
+        before = stream.index_at(self.start_s - 1)
+        return stream.columns(*names, start_s=0 if before is None else stream.time_s(before), end_s=self.end_s)
 
 
 @dataclass(frozen=True)
@@ -22,13 +38,20 @@ class Series:
     label: str
     unit: str
     """One of m, m/s, °, s, %, Mbit/s, or none."""
-    compute: Callable[[FlightLog], Array | tuple[Array, Array]]
+    compute: Callable[[_Part], Array | tuple[Array, Array]]
 
 
-def read(log: FlightLog, name: str) -> tuple[Array, Array]:
-    """Times and values, at the rate recorded. Both are empty if the flight has none."""
-    times_s, values = SERIES[name].compute(log)
-    return times_s, values
+def read(log: FlightLog, name: str, points: int | None = None) -> tuple[Array, Array]:
+    """Times and values, both empty if the flight has none. Thinned to `points`, any length needs little memory."""
+    # A laptop whose clock is set in flight leaves years of nothing in a log.
+    numbers = {number for span in log.spans_s for number in _near(*(int(time_s // _PART_S) for time_s in span))}
+    starts_s, parts = [number * _PART_S for number in sorted(numbers)], []
+    for start_s in starts_s:
+        times_s, values = SERIES[name].compute(_Part(log, start_s, start_s + _PART_S))
+        inside = (times_s >= start_s) & (times_s < start_s + _PART_S)
+        times_s, values = times_s[inside], values[inside]
+        parts.append(thinned(times_s, values, max(2, points // len(starts_s))) if points else (times_s, values))
+    return np.concatenate([times_s for times_s, _ in parts]), np.concatenate([values for _, values in parts])
 
 
 def thinned(times_s: Array, values: Array, points: int) -> tuple[Array, Array]:
@@ -48,38 +71,42 @@ def held(times_s: Array, known_s: Array, values: Array) -> Array:
     return np.append(np.nan, values)[np.searchsorted(known_s, times_s, "right")]
 
 
-def _column(kind: type, name: str, scale: float = 1.0) -> Callable[[FlightLog], Array]:
-    return lambda log: log.stream(kind).columns("time_s", name) * [[1.0], [scale]]
+def _near(first: int, last: int) -> tuple[int, ...]:
+    return *range(first, min(last, first + 10)), last
 
 
-def _degrees(name: str, lowest: float, log: FlightLog) -> tuple[Array, Array]:
-    times_s, angles_rad = log.stream(Telemetry).columns("time_s", name)
+def _column(kind: type, name: str, scale: float = 1.0) -> Callable[[_Part], Array]:
+    return lambda part: part.columns(kind, "time_s", name) * [[1.0], [scale]]
+
+
+def _degrees(name: str, lowest: float, part: _Part) -> tuple[Array, Array]:
+    times_s, angles_rad = part.columns(Telemetry, "time_s", name)
     return times_s, (np.degrees(angles_rad) - lowest) % 360 + lowest
 
 
-def _height(kind: type, log: FlightLog) -> tuple[Array, Array]:
-    times_s, down_m = log.stream(kind).columns("time_s", "down_m")
-    return times_s, held(times_s, *log.stream(Status).columns("time_s", "takeoff_down_m")) - down_m
+def _height(kind: type, part: _Part) -> tuple[Array, Array]:
+    times_s, down_m = part.columns(kind, "time_s", "down_m")
+    return times_s, held(times_s, *part.columns(Status, "time_s", "takeoff_down_m")) - down_m
 
 
-def _speed(kind: type, log: FlightLog) -> tuple[Array, Array]:
-    table = log.stream(kind).columns("time_s", *VELOCITY)
+def _speed(kind: type, part: _Part) -> tuple[Array, Array]:
+    table = part.columns(kind, "time_s", *VELOCITY)
     return table[0], np.linalg.norm(table[1:], axis=0)
 
 
-def _tracking_error(log: FlightLog) -> tuple[Array, Array]:
-    times_s, *position = log.stream(Telemetry).columns("time_s", *POSITION)
-    sent_s, *wanted = log.stream(Setpoint).columns("time_s", *POSITION)
+def _tracking_error(part: _Part) -> tuple[Array, Array]:
+    times_s, *position = part.columns(Telemetry, "time_s", *POSITION)
+    sent_s, *wanted = part.columns(Setpoint, "time_s", *POSITION)
     error_m = np.sqrt(sum((held(times_s, sent_s, want) - got) ** 2 for want, got in zip(wanted, position, strict=True)))
     return times_s, np.where(times_s - held(times_s, sent_s, sent_s) < _FRESH_SETPOINT_S, error_m, np.nan)
 
 
-def _fence_margin(log: FlightLog) -> tuple[Array, Array]:
+def _fence_margin(part: _Part) -> tuple[Array, Array]:
     """Level distance to the nearest edge, while armed; negative outside."""
-    times_s, north_m, east_m = log.stream(Telemetry).columns("time_s", "north_m", "east_m")
+    times_s, north_m, east_m = part.columns(Telemetry, "time_s", "north_m", "east_m")
     margin_m = np.full(len(times_s), np.nan)
-    for start_s, end_s in log.armed:
-        boundary = log.stream(Boundary).at((start_s + end_s) / 2)
+    for start_s, end_s in part.log.armed:
+        boundary = part.log.stream(Boundary).at((start_s + end_s) / 2)
         if boundary and boundary.rings and min(map(len, boundary.rings)) > 3:
             area, during = (
                 shapely.Polygon(boundary.rings[0], boundary.rings[1:]),
@@ -90,24 +117,31 @@ def _fence_margin(log: FlightLog) -> tuple[Array, Array]:
     return times_s, margin_m
 
 
-def _since(kind: type, name: str, log: FlightLog) -> tuple[Array, Array]:
+def _since(kind: type, name: str, part: _Part) -> tuple[Array, Array]:
     """How long ago a time on the station's clock was, at each message."""
-    times_s, then_s = log.stream(kind).columns("time_s", name)
-    whole_s = np.arange(0, log.length_s + 1)
-    clocks_s = np.array([log.clock_at(time_s) for time_s in whole_s.tolist()]) - whole_s
+    times_s, then_s = part.columns(kind, "time_s", name)
+    whole_s = np.arange(part.start_s, part.end_s, 1.0)
+    clocks_s = np.array([part.log.clock_at(time_s) for time_s in whole_s.tolist()]) - whole_s
     return times_s, np.maximum(times_s + held(times_s, whole_s, clocks_s) - then_s, 0)
 
 
-def _video_age(log: FlightLog) -> tuple[Array, Array]:
-    (arrived_s,) = log.stream(VideoPacket).columns("time_s")
-    times_s = np.arange(0, log.length_s, _AGE_PERIOD_S) if len(arrived_s) else arrived_s
+def _ticks(part: _Part, rate_hz: int) -> Array:
+    return np.arange(part.start_s * rate_hz, min(part.end_s, part.log.length_s) * rate_hz, dtype=float) / rate_hz
+
+
+def _video_age(part: _Part) -> tuple[Array, Array]:
+    (arrived_s,) = part.columns(VideoPacket, "time_s")
+    times_s = _ticks(part, _AGE_RATE_HZ) if len(arrived_s) else arrived_s
     return times_s, times_s - held(times_s, arrived_s, arrived_s)
 
 
-def _video_rate(log: FlightLog) -> tuple[Array, Array]:
-    arrived_s, sizes = log.stream(VideoPacket).columns("time_s", "size_bytes")
-    each_second = np.bincount(arrived_s.astype(int), sizes)[:-1].astype(float)
-    return np.arange(0.5, len(each_second), dtype=float), each_second * 8e-6
+def _video_rate(part: _Part) -> tuple[Array, Array]:
+    arrived_s, sizes = part.columns(VideoPacket, "time_s", "size_bytes")
+    seconds_s = _ticks(part, 1) if len(arrived_s) else arrived_s
+    seconds_s, bits = seconds_s[seconds_s + 1 <= part.log.length_s], np.append(0, 8 * sizes.cumsum())
+    return seconds_s + 0.5, (
+        bits[arrived_s.searchsorted(seconds_s + 1)] - bits[arrived_s.searchsorted(seconds_s)]
+    ) / 1e6
 
 
 SERIES = {

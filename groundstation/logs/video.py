@@ -1,10 +1,14 @@
 """The recorded video, a frame at a time."""
 
+import os
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, groupby
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from groundstation.logs.reader import FlightLog
 from groundstation.messages import Frame, VideoPacket
@@ -12,6 +16,7 @@ from groundstation.mission.photos import to_jpeg
 from planner.interface import Pixels
 
 _LONGEST_GROUP_S = 30.0
+_MAX_THREADS = 6
 
 
 @dataclass(frozen=True)
@@ -33,26 +38,33 @@ class Player:
 
     def __init__(self, log: FlightLog) -> None:
         self._log, self._packets = log, log.stream(VideoPacket)
-        self._decoder: av.VideoCodecContext | None = None
-        self._fed = -1
-        self._newest: av.VideoFrame | None = None
+        self._frames: Iterator[tuple[int, av.VideoFrame]] = iter(())
+        self._shown: tuple[int, av.VideoFrame] | None = None
+        self._next: tuple[int, av.VideoFrame] | None = None
+        self._asked = -1
+        self._converter = VideoReformatter()
 
     def picture_at(self, time_s: float, width: int | None = None) -> Picture | None:
         """What the pilot saw then, no wider than `width`. None until the first key frame."""
         index = self._packets.index_at(time_s)
         if index is None or (key := self._key_frame_for(index)) is None:
             return None
-        if not key <= self._fed <= index:
-            self._fed, self._decoder, self._newest = key - 1, None, None
-        for number in range(self._fed + 1, index + 1):
-            if packet := self._packets[number]:
-                self._feed(packet)
-        self._fed = index
-        if (frame := self._newest) is None:
+        if not (max(key - 1, 0) <= self._asked <= index and self._shown):
+            self._frames, self._shown, self._next = self._decode_from(key), None, None
+        self._asked = index
+        while not (self._shown and self._shown[0] >= index):
+            self._next = self._next or next(self._frames, None)
+            if self._next is None or self._next[0] > index:
+                break
+            self._shown, self._next = self._next, None
+        if self._shown is None:
             return None
+        frame = self._shown[1]
         width = min(width or frame.width, frame.width)
-        pixels = frame.to_ndarray(width=width, height=max(1, frame.height * width // frame.width), format="rgb24")
-        arrived_s = self._packets.time_s(index)
+        pixels = self._converter.reformat(
+            frame, width, max(1, frame.height * width // frame.width), "rgb24"
+        ).to_ndarray()
+        arrived_s = self._packets.time_s(self._shown[0])
         return Picture(index, arrived_s, self._log.clock_at(arrived_s), np.asarray(pixels, np.uint8))
 
     def _key_frame_for(self, index: int) -> int | None:
@@ -60,10 +72,19 @@ class Player:
         (keys,) = self._packets.columns("key_frame", start_s=time_s - _LONGEST_GROUP_S, end_s=time_s)
         return index - int(keys[::-1].argmax()) if keys.any() else None
 
-    def _feed(self, packet: VideoPacket) -> None:
-        if self._decoder is None:
-            self._decoder = av.CodecContext.create(packet.codec, "r")
-            self._decoder.thread_count, self._decoder.options = 1, {"flags": "low_delay"}
-        with suppress(av.FFmpegError):
-            for frame in self._decoder.decode(av.Packet(packet.data)):
-                self._newest = frame
+    def _decode_from(self, key: int) -> Iterator[tuple[int, av.VideoFrame]]:
+        """Each frame with its packet's index. Several threads decode, so it reads a few packets ahead."""
+        packets = ((number, self._packets[number]) for number in range(key, len(self._packets)))
+        sound = ((number, packet) for number, packet in packets if packet)
+        for codec, run in groupby(sound, key=lambda each: each[1].codec):
+            decoder = av.CodecContext.create(codec, "r")
+            decoder.thread_type, decoder.thread_count = "FRAME", min(1 + (os.cpu_count() or 1), _MAX_THREADS)
+            for packet in chain((_numbered(*each) for each in run), [None]):
+                with suppress(av.FFmpegError):
+                    yield from ((frame.pts or 0, frame) for frame in decoder.decode(packet))
+
+
+def _numbered(number: int, recorded: VideoPacket) -> "av.Packet[av.VideoStream]":
+    packet: av.Packet[av.VideoStream] = av.Packet(recorded.data)
+    packet.pts = number
+    return packet
