@@ -190,6 +190,15 @@ def test_no_work_is_lost_unasked(pilot, opened, tmp_path):
     assert (opened.read_text(), read_mission(tmp_path / "copy.toml").name) == (theirs, "Mine")
 
 
+def test_a_new_mission_keeps_the_camera_but_is_never_a_simulator(pilot, opened):
+    pilot.plan.draft.edit_section("vehicle", simulated=True)
+    pilot.click(pilot.plan.filing.new_button)
+    pilot.click(pilot.sheet().buttons["Discard"])
+    mission = pilot.mission
+    assert (mission.goals, mission.camera.horizontal_fov_deg, mission.vehicle.simulated) == ((), 106, False)
+    assert pilot.plan.may_close()
+
+
 def test_goals_are_pasted_found_in_the_library_and_put_in_order(pilot, opened, photo, qtbot):
     QGuiApplication.clipboard().setImage(QImage(str(photo)))
     qtbot.keyClick(pilot.plan, Qt.Key.Key_V, CTRL)

@@ -63,3 +63,14 @@ def map_(as_json: JsonFlag = False) -> None:
 
     results = time_map()
     show({"results": results} if as_json else {each["name"]: each["value"] for each in results}, as_json)
+
+
+@bench.command()
+def library(as_json: JsonFlag = False) -> None:
+    """Time the opening, scrolling and searching of a library of 1,000 goals."""
+    from groundstation.ui.plan.timing import time_library
+
+    seconds = time_library()
+    show(
+        {"results": [{"name": name, "value": each} for name, each in seconds.items()]} if as_json else seconds, as_json
+    )

@@ -55,8 +55,12 @@ class AircraftPage(QWidget):
                     vehicle,
                     "auto finds a USB radio or UDP port 14550. Or give udpin://, tcpout:// or serial://.",
                 ),
-                ("Camera", camera, "rtp://, rtsp://, http:// or usb://."),
-                ("Planner", planner, "A model file is not copied with the mission, unless it is in the same folder."),
+                (
+                    "Camera",
+                    camera,
+                    "rtp://, rtsp://, http:// or usb://. Settings, Camera measures the lens and the delay.",
+                ),
+                ("Planner", planner, "Settings has the models and the paired laptops. Saving copies no model."),
                 ("Rehearsal", simulator, "Rehearse replaces the vehicle and the camera with simulated ones."),
             ]
         ):

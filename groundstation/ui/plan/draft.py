@@ -6,7 +6,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from groundstation.mission.saving import MissionFile, checked
-from groundstation.mission.schema import Goal, Mission
+from groundstation.mission.schema import Goal, Mission, Vehicle
 from groundstation.sim.rehearsing import with_goals
 from planner.errors import InputError
 
@@ -20,20 +20,28 @@ class Draft(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.number = 0
+        self.number, self.mission = 0, Mission.model_construct(goals=())
         self.start(None)
 
     def start(self, file: MissionFile | None) -> None:
         self.file, self.number = file, self.number + 1
         self.undos: list[Mission] = []
         self.redos: list[Mission] = []
-        self._saved = file.mission if file else Mission.model_construct(goals=())
+        self._saved = file.mission if file else _for_the_same_aircraft(self.mission)
         self._become(self._saved)
         self.started.emit()
 
     @property
     def is_modified(self) -> bool:
         return self.mission != self._saved
+
+    @property
+    def has_work_to_lose(self) -> bool:
+        """Trying other towns before the first goal is no work."""
+        is_only_roaming = not self.file and self.mission == self._saved.model_copy(
+            update={"simulator": self.mission.simulator}
+        )
+        return self.is_modified and not is_only_roaming
 
     def mark_saved(self, draft: Mission, file: MissionFile) -> None:
         """From here on it names the copies of its photos, unless it was edited during the save."""
@@ -73,3 +81,9 @@ class Draft(QObject):
         except InputError as error:
             self.mistake = str(error) if mission.goals else "Add a goal photo first."
         self.changed.emit()
+
+
+def _for_the_same_aircraft(last: Mission) -> Mission:
+    """The calibrated camera carries over. Being a simulator, which waives checks, does not."""
+    vehicle = Vehicle() if last.vehicle.simulated else last.vehicle
+    return Mission.model_construct(goals=(), vehicle=vehicle, camera=last.camera, planner=last.planner)

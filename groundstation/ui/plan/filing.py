@@ -8,7 +8,6 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QMenu, QWidget
 
 from groundstation.mission.saving import MissionFile, file_stem, save_mission
-from groundstation.mission.schema import Mission
 from groundstation.ui import dialogs, preferences
 from groundstation.ui.background import in_background
 from groundstation.ui.labels import button, row
@@ -24,7 +23,7 @@ class Filing(QWidget):
     def __init__(self, draft: Draft) -> None:
         super().__init__()
         self._draft, self._menu, self._is_saving = draft, QMenu(self), False
-        self.new_button = button("flat", "New", self.new)
+        self.new_button = button("flat", "New", self.new, "Keeps the vehicle, the camera and the planner")
         self.open_button = button("flat", "Open", self._offer_missions)
         self.save_button = button("flat", "Save", self.save)
         self.save_as_button = button("flat", "Save as…", self.save_as, "Copies the photos too, as to a USB stick")
@@ -70,19 +69,13 @@ class Filing(QWidget):
 
     def after_settling(self, then: Callable[[], object]) -> None:
         """Runs `then` once the pilot has saved or given up their changes."""
-        if self.has_work_to_lose:
+        if self._draft.has_work_to_lose:
             choices: dialogs.Choices = {"Save": lambda: self.save(then), "Discard": then, "Cancel": None}
             dialogs.ask(
                 self, "Save the mission?", "It has changes. Its photos stay in the library either way.", choices
             )
         else:
             then()
-
-    @property
-    def has_work_to_lose(self) -> bool:
-        """Trying other towns is no work."""
-        mission = self._draft.mission
-        return self._draft.is_modified and mission != Mission.model_construct(goals=(), simulator=mission.simulator)
 
     def _write(self, path: Path, then: _Then) -> None:
         if self._is_saving:

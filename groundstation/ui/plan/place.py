@@ -91,7 +91,7 @@ class PlanPlace(QWidget):
             self._is_settled = True
             self.window().close()
 
-        if self._is_settled or not self.filing.has_work_to_lose:
+        if self._is_settled or not self.draft.has_work_to_lose:
             return True
         self.filing.after_settling(close)
         return False
