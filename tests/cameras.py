@@ -124,8 +124,8 @@ def _is_listening(port):
 
 
 @contextmanager
-def mjpeg_camera(spoil=lambda number, jpeg: jpeg):
-    """Its address. It hangs up after every 30 pictures, and counts on when called again."""
+def mjpeg_camera(spoil, count=30):
+    """Its address. It hangs up after every `count` pictures, and counts on when called again."""
     numbers = itertools.count()
 
     class Handler(BaseHTTPRequestHandler):
@@ -134,7 +134,7 @@ def mjpeg_camera(spoil=lambda number, jpeg: jpeg):
             self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
             self.end_headers()
             with suppress(ConnectionError):
-                for number in itertools.islice(numbers, 30):
+                for number in itertools.islice(numbers, count):
                     jpeg = spoil(number, to_jpeg(numbered(number)))
                     head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
                     self.wfile.write(head.encode() + jpeg + b"\r\n")

@@ -3,6 +3,7 @@
 import socket
 import time
 from contextlib import closing
+from itertools import islice
 from urllib.parse import quote
 
 import av
@@ -30,8 +31,13 @@ from groundstation.mission.photos import from_jpeg, to_jpeg
 from groundstation.sim.settings import CAMERA_DELAY_S, FRAME_RATE_HZ
 from groundstation.sim.stream import VideoStream
 from groundstation.video import devices
-from groundstation.video.feed import take_picture
+from groundstation.video.rtp import listen
 from planner.errors import InputError
+
+
+def first_frame(url):
+    with Viewer(url) as viewer:
+        return from_jpeg(viewer.until(Frame).jpeg)
 
 
 def assert_all_is_whole(viewer, codec):
@@ -71,7 +77,7 @@ def test_rtsp_logs_in_and_comes_back_after_the_server_restarts(tmp_path, codec):
 def test_a_wrong_password_is_named_and_not_repeated(tmp_path, capfd):
     port = free_port(socket.SOCK_STREAM)
     with rtsp_server(tmp_path, port), pytest.raises(InputError, match="user name or password") as refusal:
-        take_picture(f"rtsp://pilot:mistyped@{LOOPBACK}:{port}/camera")
+        first_frame(f"rtsp://pilot:mistyped@{LOOPBACK}:{port}/camera")
     assert "mistyped" not in str(refusal.value) + "".join(capfd.readouterr())
 
 
@@ -97,6 +103,17 @@ def test_a_slow_reader_gets_the_newest_frame_and_the_log_gets_every_packet():
         viewer.until(Frame)
     assert later > first + 5
     assert len(viewer.all(VideoPacket)) >= later - first
+
+
+def test_frames_that_queued_while_the_receiver_stalled_do_not_pass_for_new():
+    port = free_port(socket.SOCK_DGRAM)
+    with closing(listen(f"rtp://{LOOPBACK}:{port}")) as listening, rtp_camera(port):
+        frames = filter(None, listening)
+        next(frames)
+        stalled_s = time.monotonic()
+        time.sleep(0.6)
+        assert next(frames).received_s <= stalled_s
+        assert any(coded.received_s > stalled_s + 0.6 for coded in islice(frames, 300))
 
 
 def test_the_simulators_first_frame_comes_after_the_stated_delay():
@@ -128,9 +145,9 @@ def test_usb_frames_are_small_snapshots_are_whole_and_raw_video_is_encoded(webca
 
 def test_a_listed_camera_gives_a_picture_and_an_absent_one_a_reason(webcam):
     (camera,) = devices.list_cameras()
-    assert camera.name == "Desk Camera" and take_picture(camera.url).shape == (720, 1280, 3)
-    with pytest.raises(InputError, match="No such camera is plugged in"):
-        take_picture("usb://1")
+    assert camera.name == "Desk Camera" and first_frame(camera.url).shape == (360, 640, 3)
+    with Viewer("usb://1") as viewer:
+        assert "No such camera is plugged in" in viewer.until(CameraTrouble).reason
 
 
 @pytest.mark.parametrize(("name", "codec"), [("Test Flight.MP4", "h264"), ("flight.mkv", "hevc")])
@@ -163,11 +180,11 @@ def test_a_file_that_is_no_video_is_refused(tmp_path, content, cause):
     if content:
         (tmp_path / "flight.mp4").write_bytes(content)
     with pytest.raises(InputError, match=cause):
-        take_picture(f"file://{tmp_path}/flight.mp4")
+        first_frame(f"file://{tmp_path}/flight.mp4")
 
 
 def test_a_port_in_use_is_reported():
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as other:
         other.bind((LOOPBACK, 0))
         with pytest.raises(InputError, match="cannot be listened on"):
-            take_picture(f"rtp://{LOOPBACK}:{other.getsockname()[1]}")
+            first_frame(f"rtp://{LOOPBACK}:{other.getsockname()[1]}")

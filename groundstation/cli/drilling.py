@@ -1,5 +1,6 @@
 """`drill` and `bench`."""
 
+import os
 import tempfile
 from contextlib import nullcontext
 from dataclasses import asdict
@@ -8,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from groundstation.cli.flying import has_display
 from groundstation.cli.output import FELL_SHORT, JsonFlag, console, progress_report, refusing_bad_input, show
 
 bench = typer.Typer(help="Time this machine.", no_args_is_help=True)
@@ -74,3 +76,22 @@ def library(as_json: JsonFlag = False) -> None:
     show(
         {"results": [{"name": name, "value": each} for name, each in seconds.items()]} if as_json else seconds, as_json
     )
+
+
+@bench.command()
+def video(
+    seconds: Annotated[int, typer.Option(min=1, max=600, help="How much of the stream to time.")] = 20,
+    as_json: JsonFlag = False,
+) -> None:
+    """Time 720p30 video from the sender to the painted frame, beside OpenCV's default capture."""
+    from groundstation.experiments.latency.timing import time_video
+
+    if not has_display():
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    with refusing_bad_input(as_json), progress_report() as report:
+        result = time_video(seconds, report)
+    words = {
+        "painted": f"{1000 * result.value:.1f} ms at the 95th percentile (target {1000 * result.target:g} ms)",
+        "opencv": f"{1000 * result.baseline:.1f} ms at the 95th percentile, unpainted",
+    }
+    show({"results": [asdict(result)]} if as_json else words, as_json)

@@ -87,8 +87,13 @@ class Window(QWidget):
 
         settings = SettingsView(self.speaker)
         settings.add_page("Models", ModelsPage)
-        # VIDEO: settings.add_page("Camera", CameraPage)
+        settings.add_page("Camera", self._camera_page)
         return settings
+
+    def _camera_page(self) -> QWidget:
+        from groundstation.ui.camera import CameraPage
+
+        return CameraPage(self.plan.draft)
 
     def build(self, name: str) -> None:
         if not (host := self._hosts[name]).layout():

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Self
 
 import av
-import numpy as np
 
 from groundstation.messages import CameraTrouble, VideoPacket
 from groundstation.mission.cameras import without_secrets
@@ -14,9 +13,9 @@ from groundstation.video.coding import Decoder, Encoder, Picture
 from groundstation.video.packets import Coded
 from groundstation.video.sources import connect
 from planner.errors import InputError
-from planner.interface import Pixels
 
 _RETRY_S = 0.3
+_LET_GO_S = 0.1
 _MAX_WAITING = 300
 _FAR_BEHIND = 10
 _UNDECODABLE_S = 5.0
@@ -25,8 +24,6 @@ _CAUSES: dict[type, str] = {
     av.HTTPNotFoundError: "It has no stream at that path",
     av.ExitError: "It does not answer",
 }
-_EXPOSURE_S = 1.0
-_PATIENCE_S = 10.0
 
 
 class Feed:
@@ -41,7 +38,8 @@ class Feed:
         self._decoder, self._encoder = Decoder(), Encoder()
         self._trouble: CameraTrouble | None = None
         self._undecoded_since_s: float | None = None
-        threading.Thread(target=self._read, daemon=True).start()
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
 
     def __enter__(self) -> Self:
         return self
@@ -50,10 +48,11 @@ class Feed:
         self.close()
 
     def close(self) -> None:
-        """From any thread. The iteration ends at once, and the camera is let go a moment later."""
+        """From any thread. It waits a moment for the port or device to be free again."""
         with self._news:
             self._closed.set()
             self._news.notify()
+        self._reader.join(_LET_GO_S)
 
     def __iter__(self) -> Iterator[Picture | VideoPacket | CameraTrouble]:
         """Each trouble is told once. Raises InputError for a taken port, a wrong password or an unplayable file."""
@@ -126,19 +125,3 @@ class Feed:
                 item, self._overflowed = replace(item, follows_on=False), False
             self._waiting.append(item)
             self._news.notify()
-
-
-def take_picture(url: str) -> Pixels:
-    """One picture at full size, once the exposure has settled. It blocks for a second or more."""
-    with Feed(url) as feed:
-        patience, first_s = threading.Timer(_PATIENCE_S, feed.close), None
-        patience.daemon = True
-        patience.start()
-        for item in feed:
-            if isinstance(item, CameraTrouble):
-                raise InputError(item.reason)
-            if isinstance(item, Picture):
-                first_s = first_s or item.received_s
-                if item.received_s - first_s >= _EXPOSURE_S:
-                    return np.asarray(item.frame.to_ndarray(format="rgb24"), np.uint8)
-    raise InputError(f"No picture came from {without_secrets(url)} in {_PATIENCE_S:g} s.")

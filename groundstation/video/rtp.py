@@ -7,7 +7,7 @@ import socket
 import struct
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from select import select
 from urllib.parse import urlsplit
 
 from groundstation.video.packets import START_CODE, Codec, Coded, Packetiser
@@ -21,7 +21,8 @@ _LATE_DATAGRAMS = 100
 _HEVC_OPENINGS = (b"\x40\x01", b"\x60\x01")
 """Its first parameter set, alone or in a bundle. H.264 has no unit of either type."""
 _BUNDLE, _FRAGMENT = {"h264": 24, "hevc": 48}, {"h264": 28, "hevc": 49}
-_POLL_S = 0.1
+_POLL_S = 0.03
+_STALL_S = 0.5
 
 
 def listen(url: str) -> Iterator[Coded | None]:
@@ -33,10 +34,15 @@ def listen(url: str) -> Iterator[Coded | None]:
         except OSError as error:
             raise InputError(f"The camera's address {url} cannot be listened on: {error.strerror}.") from error
         port.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 * 2**20)
-        port.settimeout(_POLL_S)
+        current_s = time.monotonic()
         while True:
-            with suppress(TimeoutError):
-                yield from assembler.add(port.recv(2**16), time.monotonic())
+            is_behind = time.monotonic() - current_s > _STALL_S
+            is_ready = select([port], [], [], 0 if is_behind else _POLL_S)[0]
+            # What queued while this process stalled is as old as the stall.
+            if not is_ready or time.monotonic() - current_s <= _STALL_S:
+                current_s = time.monotonic()
+            if is_ready:
+                yield from assembler.add(port.recv(2**16), current_s)
             yield None
 
 
@@ -47,6 +53,10 @@ class Assembler:
         self._sender: int | None = None
         self._heard_s = 0.0
         self._begin(0)
+
+    def _begin(self, number: int) -> None:
+        self._next_number, self._timestamp = number, 0
+        self._packetiser, self._frame, self._is_whole = Packetiser("h264"), bytearray(), True
 
     def add(self, datagram: bytes, now_s: float) -> Iterator[Coded]:
         if len(datagram) < _HEADER.size or datagram[0] >> 6 != 2 or datagram[1] in _RTCP_TYPES:
@@ -67,12 +77,6 @@ class Assembler:
         self._append(_payload(datagram))
         if marker_and_type & 0x80:
             yield from self._finish(now_s)
-
-    def _begin(self, number: int) -> None:
-        self._next_number: int = number
-        self._timestamp: int = 0
-        self._is_whole: bool = True
-        self._packetiser, self._frame = Packetiser("h264"), bytearray()
 
     def _append(self, payload: bytes) -> None:
         if payload.startswith(_HEVC_OPENINGS) and self._packetiser.codec != "hevc":

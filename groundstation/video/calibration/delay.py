@@ -34,7 +34,10 @@ class DelayCalibration:
                 self._middles_s[self._showing[0]] = (self._showing[1] + now_s) / 2
             self._middles_s.pop(code, None)
             self._showing = code, now_s
-        return np.pad(_CODES.generateImageMarker(code, _CODE_CELLS * _CELL_PX), 2 * _CELL_PX, constant_values=255)
+            self._pattern = np.pad(
+                _CODES.generateImageMarker(code, _CODE_CELLS * _CELL_PX), 2 * _CELL_PX, constant_values=255
+            )
+        return self._pattern
 
     def look(self, picture: Grey, received_s: float) -> Guidance:
         outlines, codes, _ = self._detector.detectMarkers(picture)
