@@ -20,6 +20,7 @@ from planner.errors import InputError
 _FREE_GB_FOR_A_DAY = 5
 _CHARGED_PERCENT = 80
 _PROBE_S = 120
+_REAL_FLIGHTS = "real flights"
 _REINSTALL = "While online, run `python run.py doctor`, which installs what is missing."
 
 
@@ -47,6 +48,13 @@ def is_ready(findings: Sequence[Finding]) -> bool:
     return all(each.passed for each in findings if each.required)
 
 
+def verdict(findings: Sequence[Finding]) -> str:
+    if not is_ready(findings):
+        return "NOT ready to go offline."
+    is_for_rehearsal = any(each.name == _REAL_FLIGHTS for each in findings)
+    return "Ready to go offline" + (", but with a model for the simulator only." if is_for_rehearsal else ".")
+
+
 def _judge(name: str, passed: bool, detail: str, remedy: str, required: bool = True) -> Finding:
     return Finding(name, passed, detail, "" if passed else remedy, required)
 
@@ -72,7 +80,7 @@ def _models() -> Iterator[Finding]:
         record = model.record
         if model.is_default and record and record.training_source == "simulator":
             detail = f"{model.name} was trained only in the simulator, so preflight refuses it on a real aircraft."
-            yield Finding("real flights", False, detail, "While online, run `models add ua-nwm --use`.", False)
+            yield Finding(_REAL_FLIGHTS, False, detail, "While online, add UA-NWM (`models add ua-nwm --use`).", False)
         if record and record.encoder and not library.has_encoder(record.encoder):
             detail = f"Its encoder {record.encoder} is not on this laptop."
             yield Finding(

@@ -41,7 +41,17 @@ def check(
             raise InputError(f"--at needs a fence ({', '.join(SUFFIXES)}) or a map (.mbtiles).")
         else:
             read = partial(_model if file.is_dir() else readers.get(suffix, _photo))
-        show(read(file), as_json)
+        facts = read(file)
+    show(facts if as_json else {key: _in_lines(value) for key, value in facts.items()}, as_json)
+
+
+def _in_lines(value: Any) -> Any:
+    """For a person: each zone, goal and warning on a line of its own."""
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {each}" for key, each in value.items() if each not in (None, "", []))
+    if isinstance(value, list) and all(isinstance(each, dict | str) for each in value):
+        return "".join(f"\n  {_in_lines(each)}" for each in value) or "none"
+    return value
 
 
 def _mission(file: Path) -> dict[str, Any]:

@@ -117,7 +117,7 @@ def doctor(
     as_json: JsonFlag = False,
 ) -> None:
     """Say whether this laptop is ready to go offline, with a remedy for each failure."""
-    from groundstation.doctor import examine, is_ready
+    from groundstation.doctor import examine, is_ready, verdict
 
     with progress_report() as report:
         findings = examine(missions or [], report)
@@ -129,7 +129,7 @@ def doctor(
         for each in findings:
             mark = "ok" if each.passed else "FAILED" if each.required else "warning"
             print(f"{mark:8}{each.name}: {each.detail}" + f"\n{'':8}{each.remedy}" * bool(each.remedy))
-        print("Ready to go offline." if ready else "NOT ready to go offline.")
+        print(verdict(findings))
     if not ready:
         raise typer.Exit(FELL_SHORT)
 

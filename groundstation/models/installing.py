@@ -4,7 +4,6 @@ import re
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from groundstation.models import hub, library
@@ -97,19 +96,23 @@ def _install(path: Path, source: str, name: str | None, report: hub.Report) -> I
             verify(other)
             return other
     if name in library.names():
-        raise _UnusableError(f"There is already a model {name!r}. Remove it, or give another name.")
+        raise InputError(f"There is already a model {name!r}. Remove it, or give another name.")
     name = name or _free_name(path, source)
     facts = {"training_source": model.config.training_source, "encoder": next(iter(needed), None)}
     record = Record.model_validate({"file": stored, "hashes": hashes, "source": source, **facts})
-    library.folder().mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".", dir=library.folder()) as scratch:
-        (staged := Path(scratch, name)).mkdir()
+    # Named after the model, so that the next attempt reuses what a killed one left.
+    staged = library.folder() / f".adding-{name}"
+    try:
+        staged.mkdir(parents=True, exist_ok=True)
+        (staged / hub.STATISTICS).unlink(missing_ok=True)
         for copy, original in copies.items():
             _copy(original, staged / copy, report)
             if hub.sha256_of(staged / copy) != hashes[copy]:
                 raise InputError(f"{original} changed while it was being copied. Add it again.")
         (staged / library.RECORD).write_text(record.model_dump_json(indent=2), "utf-8")
         staged.rename(library.folder() / name)
+    finally:
+        shutil.rmtree(staged, ignore_errors=True)
     return library.find(name)
 
 

@@ -10,7 +10,7 @@ from PySide6.QtCore import QProcess, QUrl
 from PySide6.QtGui import QDesktopServices, QShowEvent
 from PySide6.QtWidgets import QHeaderView, QLineEdit, QProgressBar, QTreeWidget, QTreeWidgetItem, QWidget
 
-from groundstation.doctor import Finding, is_ready
+from groundstation.doctor import Finding, is_ready, verdict
 from groundstation.models import library
 from groundstation.models.jobs import Job, Update
 from groundstation.ui import dialogs
@@ -29,6 +29,7 @@ class ModelsPage(QWidget):
         self._helper.setProcessChannelMode(QProcess.ProcessChannelMode.ForwardedErrorChannel)
         self._helper.readyReadStandardOutput.connect(self._read)
         self._helper.stateChanged.connect(self._helper_changed)
+        self.destroyed.connect(lambda *_, helper=self._helper: helper.blockSignals(True))
         self._outcome = Update()
         actions: dict[str, Callable[[], object]] = {
             "Make default": lambda: self._change(library.choose),
@@ -202,8 +203,7 @@ class ModelsPage(QWidget):
             self._say("Access has not been granted yet. What has been downloaded is kept.", "caution")
             self._ask_for_token(job, outcome.gated_page)
         elif outcome.findings:
-            ready = is_ready(outcome.findings)
-            self._say("Ready to go offline." if ready else "Not ready to go offline.", "good" if ready else "danger")
+            self._say(verdict(outcome.findings), "good" if is_ready(outcome.findings) else "danger")
         else:
             self._say(outcome.error or outcome.result, "danger" if outcome.error else "good")
 

@@ -65,8 +65,8 @@ def draw_key(sketch: Sketch, scene: Scene, other_flight: str) -> None:
         sketch.words(QPointF(6, top), "Best" + " " * 16 + "Worst", colours.muted)
         left = 6 + sketch.painter.fontMetrics().horizontalAdvance("Best  ") + 2
         width = sketch.painter.fontMetrics().horizontalAdvance(" " * 13)
-        for offset in range(width):
-            sketch.painter.fillRect(left + offset, top + 6, 1, 6, _cost_colour(offset / width))
+        for offset in range(0, width - 3, 4):
+            sketch.painter.fillRect(left + offset, top + 6, 4, 6, _cost_colour(offset / width))
         top += 22
     if other_flight:
         sketch.words(QPointF(6, top), other_flight[:40], colours.kill)
@@ -93,16 +93,15 @@ def _draw_scan(sketch: Sketch, scan: Scan) -> None:
     edges = (np.arange(count)[:, None] + (-0.5, 0.5)).ravel() * math.tau / count
     rim = _rim(scan.pose, edges, reach_m.repeat(2))
     sketch.fill([rim], faded(theme.colours().accent, 0.09))
-    for bar, metres, is_echo in zip(rim.reshape(-1, 2, 2), reach_m, scan.echoes, strict=False):
-        if is_echo and metres:
-            sketch.line(bar, theme.colours().danger, 3)
+    echoes = [sector for sector, is_echo in enumerate(scan.echoes[:count]) if is_echo and reach_m[sector]]
+    sketch.bars(rim.reshape(-1, 4)[echoes], theme.colours().danger, 3)
 
 
 def _draw_fan(sketch: Sketch, fan: Fan) -> None:
-    for end, cost in fan.ends:
-        colour = _cost_colour(cost)
-        sketch.line(east_north(fan.start, end), faded(colour, 0.45) if cost else colour, 1 if cost else 2)
-        sketch.dots(east_north(end), 3 if cost else 5, colour)
+    ends, best = east_north(*(end for end, _ in fan.ends)), _cost_colour(0)
+    sketch.spokes(east_north(fan.start), ends, (_cost_colour(cost) for _, cost in fan.ends))
+    sketch.line([*east_north(fan.start), ends[-1]], best)
+    sketch.dots(ends[-1], 5, best)
 
 
 def _cost_colour(share: float) -> QColor:

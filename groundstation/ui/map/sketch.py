@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import ArrayLike
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
 
 from groundstation.ui import theme
@@ -37,7 +37,7 @@ class Sketch:
 
     def pixels(self, places: ArrayLike) -> Array:
         """A planner's numbers are untrusted, and Qt must not meet any that is not finite."""
-        metres = np.nan_to_num(np.asarray(places, float).reshape(-1, 2), nan=_FAR_PX).clip(-1e9, 1e9)
+        metres = np.fmax(np.fmin(np.asarray(places, float).reshape(-1, 2), 1e9), -1e9)
         offsets = (metres - (self.view.left(), self.view.bottom())) * (self.px_per_m, -self.px_per_m)
         return offsets.clip(-_FAR_PX, _FAR_PX)
 
@@ -50,6 +50,19 @@ class Sketch:
         self._style(colour, width, None, dashed)
         self.painter.drawPolyline(polygon)
         self.painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+
+    def bars(self, ends: ArrayLike, colour: Colour, width: float) -> None:
+        """Separate lines, each between two places."""
+        self._style(colour, width, None)
+        self.painter.drawLines([QLineF(*bar) for bar in self.pixels(ends).reshape(-1, 4).tolist()])
+
+    def spokes(self, hub: ArrayLike, ends: ArrayLike, colours: Iterable[QColor]) -> None:
+        start = self.point(hub)
+        for (x, y), colour in zip(self.pixels(ends).tolist(), colours, strict=True):
+            self.painter.setPen(faded(colour, 0.45))
+            self.painter.drawLine(start, QPointF(x, y))
+            self._style(None, 0, colour)
+            self.painter.drawEllipse(QPointF(x, y), 3, 3)
 
     def fill(self, rings: Iterable[ArrayLike], colour: Colour, outside: bool = False) -> None:
         path = QPainterPath()

@@ -30,7 +30,7 @@ class Tiles:
         self.is_loading = False
         self._pictures: OrderedDict[_Tile, QImage] = OrderedDict()
         self._missing: set[_Tile] = set()
-        self._deadline_s = 0.0
+        self._loading_s = 0.0
 
     def use(self, offline_map: OfflineMap | None) -> None:
         if self.map:
@@ -63,7 +63,7 @@ class Tiles:
             across, down = (x / 2**level - left) / (right - left), (y / 2**level - top) / (bottom - top)
             return QPointF(across * sketch.frame.width(), down * sketch.frame.height())
 
-        self._deadline_s, found, painter = time.monotonic() + _LOADING_S, [], sketch.painter
+        self._loading_s, found, painter = 0.0, [], sketch.painter
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
@@ -95,16 +95,21 @@ class Tiles:
         if tile in self._pictures:
             self._pictures.move_to_end(tile)
         elif tile not in self._missing:
-            if time.monotonic() > self._deadline_s:
-                self.is_loading = True
-            elif picture := offline_map.picture(*tile):
-                picture.thumbnail((_KEPT_PX, _KEPT_PX))
-                image = QImage(picture.tobytes(), *picture.size, QImage.Format.Format_RGBA8888)
-                self._pictures[tile] = image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
-                if len(self._pictures) > _MAX_KEPT:
-                    self._pictures.popitem(last=False)
-            else:
-                if len(self._missing) > _MAX_MISSING:
-                    self._missing.clear()
-                self._missing.add(tile)
+            self.is_loading = self._loading_s > _LOADING_S
+            if not self.is_loading:
+                started_s = time.monotonic()
+                self._load(offline_map, tile)
+                self._loading_s += time.monotonic() - started_s
         return self._pictures.get(tile)
+
+    def _load(self, offline_map: OfflineMap, tile: _Tile) -> None:
+        if picture := offline_map.picture(*tile):
+            picture.thumbnail((_KEPT_PX, _KEPT_PX))
+            image = QImage(picture.tobytes(), *picture.size, QImage.Format.Format_RGBA8888)
+            self._pictures[tile] = image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
+            if len(self._pictures) > _MAX_KEPT:
+                self._pictures.popitem(last=False)
+        else:
+            if len(self._missing) > _MAX_MISSING:
+                self._missing.clear()
+            self._missing.add(tile)

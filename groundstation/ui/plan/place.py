@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, QMimeData, Qt, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QGuiApplication, QImage, QKeySequence, QShortcut
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QTabBar, QWidget
 
-from groundstation.messages import Message
+from groundstation.messages import Message, Telemetry
 from groundstation.mission import fences
 from groundstation.mission.library import Library
 from groundstation.mission.saving import checked
@@ -83,6 +83,8 @@ class PlanPlace(QWidget):
 
     def take(self, message: Message) -> None:
         self._live.take(message)
+        if isinstance(message, Telemetry):
+            self.limits.editor.set_aircraft_place(message.latitude_longitude_deg if message.has_gps else None)
 
     def may_close(self) -> bool:
         """If not, it asks about the unsaved changes, and closes the window once they are settled."""
