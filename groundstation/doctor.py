@@ -35,7 +35,7 @@ class Finding:
 
 
 def examine(missions: Sequence[Path], report: Callable[[str, int, int], None]) -> list[Finding]:
-    checks: list[Callable[[], Iterator[Finding]]] = [_models, _programs, _storage, _battery, _offline_map]
+    checks: list[Callable[[], Iterator[Finding]]] = [_models, _programs, _storage, _battery, _speech, _offline_map]
     checks += [partial(_mission, path) for path in missions]
     findings: list[Finding] = []
     for done, check in enumerate(checks):
@@ -140,6 +140,14 @@ def _storage() -> Iterator[Finding]:
 def _battery() -> Iterator[Finding]:
     if battery := psutil.sensors_battery():
         yield _judge("battery", battery.percent >= _CHARGED_PERCENT, f"{battery.percent:.0f} %.", "Charge it.", False)
+
+
+def _speech() -> Iterator[Finding]:
+    from groundstation.ui.fly.speech import VOICE
+
+    found = shutil.which(VOICE[0])
+    detail = f"{VOICE[0]} is installed." if found else "Alerts will be shown but not spoken."
+    yield _judge("speech", bool(found), detail, f"Install {VOICE[0]}.", required=False)
 
 
 def _offline_map() -> Iterator[Finding]:
