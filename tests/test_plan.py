@@ -11,7 +11,7 @@ import pytest
 from fake_core import PATIENCE_S
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication, QImage
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from groundstation.link import inbox
 from groundstation.logs.writer import LogWriter
@@ -184,7 +184,7 @@ def test_no_work_is_lost_unasked(pilot, opened, tmp_path):
     pilot.click(pilot.sheet().buttons["Save"])
     pilot.click(pilot.sheet().buttons["Save as…"])
     chooser = pilot.sheet().findChild(QFileDialog)
-    chooser.findChild(QLineEdit).setText(str(tmp_path / "copy.toml"))
+    chooser.focusWidget().setText(str(tmp_path / "copy.toml"))
     chooser.accept()
     pilot.wait(pilot.plan.isHidden)
     assert (opened.read_text(), read_mission(tmp_path / "copy.toml").name) == (theirs, "Mine")

@@ -25,6 +25,12 @@ _SIZE = (960, 720)
 _PLAN_PX = 1024
 _FIRST_HEIGHT_M = 12.0
 _EDGE_M = GROUND_HALF_WIDTH_M - 20
+_BEHIND_DEG = (0, 12, -12, 25, -25, 35, -35, 45, -45, 55, -55)
+_APPROACHES = (
+    *product(_BEHIND_DEG, (35, 30, 40, 25)),
+    *product((*_BEHIND_DEG, 70, -70, 90, -90), (20, 15, 10)),
+)
+"""Degrees aside and metres away, the best first."""
 _CLOUD_DRIFT = 0.37
 """Not the flight's own clouds, which would be a free compass."""
 
@@ -51,9 +57,7 @@ def can_take_off(town: Town, hover: Pose) -> bool:
 
 def find_approach(town: Town, photo: Pose) -> Pose | None:
     """As nearly straight behind the photo as the town allows, so that its scene is in view from the start."""
-    for aside_deg, distance_m in product(
-        (0, 12, -12, 25, -25, 45, -45, 70, -70, 90, -90), (35, 30, 40, 25, 20, 15, 10)
-    ):
+    for aside_deg, distance_m in _APPROACHES:
         aside = math.radians(aside_deg)
         start = photo.moved_by(Waypoint(-distance_m * math.cos(aside), distance_m * math.sin(aside), 0, -aside / 3))
         if can_take_off(town, start) and town.line_clearance_m(start.position, photo.position) >= CLEARANCE_M:

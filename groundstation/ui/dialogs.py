@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject, QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QFileDialog, QFrame, QGridLayout, QWidget
+from PySide6.QtWidgets import QFileDialog, QFrame, QGridLayout, QLineEdit, QWidget
 
 from groundstation.ui import preferences
 from groundstation.ui.labels import button, column, label, row
@@ -159,7 +159,7 @@ def _choose(
         chooser.selectFile(name)
     sheet = Sheet(opener, title, chooser)
     sheet.dismiss.hide()
-    chooser.setFocus()
+    (chooser.findChild(QLineEdit) or chooser).setFocus()
 
     def finish(accepted: int) -> None:
         paths = [Path(each) for each in chooser.selectedFiles()]
