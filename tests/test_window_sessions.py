@@ -9,7 +9,7 @@ import pytest
 import qasync
 from fake_core import FakeCore
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QLabel
+from PySide6.QtWidgets import QLabel
 from scripted import LEFT, on_the_ground, slide, status
 
 from groundstation.link.server import Role
@@ -28,6 +28,8 @@ def window(qapp, tmp_path, monkeypatch):
     window = Window("Plan")
     window.show()
     yield window
+    for source in window.plan.goals.sources.values():
+        source.leave()
     window.hide()
     window.deleteLater()
 
@@ -148,10 +150,14 @@ def test_a_mission_is_flown_by_clicks_from_plan_to_arrival(qtbot, window, play):
         slide(qtbot, row.slider)
 
     async def script(sessions):
-        qtbot.mouseClick(plan.filing.open_button, LEFT)
-        menu = QApplication.activePopupWidget()
-        (example,) = (action for action in menu.actions() if action.text() == "Example: town")
-        qtbot.mouseClick(menu, LEFT, pos=menu.actionGeometry(example).center())
+        qtbot.mouseClick(plan.goals.chooser.cards["Simulated town"], LEFT)
+        town = plan.goals.sources["Simulated town"]
+        await until(town.shutter.isEnabled)
+        start = town.view.pose
+        for _ in range(12):
+            qtbot.keyClick(town.viewfinder, Qt.Key.Key_W)
+        await until(lambda: town.view.pose.distance_to(start) > 15)
+        qtbot.mouseClick(town.shutter, LEFT)
         await until(plan.rehearse.isEnabled)
         qtbot.mouseClick(plan.rehearse, LEFT)
         view = window.fly.view
@@ -159,7 +165,7 @@ def test_a_mission_is_flown_by_clicks_from_plan_to_arrival(qtbot, window, play):
         assert (view.isVisible(), window.fly.controls.slider.offered) == (True, None)
 
         await confirm(Action.START)
-        await until(lambda: window.latest.last(Status).flown_m > 16)
+        await until(lambda: state.text() == "Flying to the photo")
         assert (view.video.image.width(), view.goal.picture.image.width()) == (640, 640)
         qtbot.keyClick(window, Qt.Key.Key_Escape)
         await until(lambda: window.headline.progress.text() == "Abort: done")
@@ -168,8 +174,7 @@ def test_a_mission_is_flown_by_clicks_from_plan_to_arrival(qtbot, window, play):
         await confirm(Action.RESUME)
         await until(lambda: state.text() == "Arrived, holding", 150)
         session = sessions.session
-        north, east, height = session.briefing.mission.simulator.photo_north_east_height_m
-        assert session.truth().pose.position == pytest.approx((north, east, -height), abs=3)
+        assert session.truth().pose.distance_to(town.view.pose) < 3
         assert view.tabs.currentWidget() is view.arrival
 
         await confirm(Action.LAND)

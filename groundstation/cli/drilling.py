@@ -58,6 +58,15 @@ def abort(
         show({result.name: result.words for result in timing.results}, as_json)
 
 
+@bench.command()
+def window(as_json: JsonFlag = False) -> None:
+    """Time the window's launch, and its frames and memory over an hour's flight."""
+    from groundstation.ui.timing import time_window
+
+    results = time_window()
+    show({"results": results} if as_json else {each["name"]: each["value"] for each in results}, as_json)
+
+
 @bench.command("map")
 def map_(as_json: JsonFlag = False) -> None:
     """Time the painting of the map, and the growth of its memory, over an hour's flight."""

@@ -1,5 +1,6 @@
 """`demo`, `fly` and `open`."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -13,6 +14,7 @@ from groundstation.cli.output import FELL_SHORT, JsonFlag, console, refusing_bad
 from planner.errors import InputError
 
 if TYPE_CHECKING:
+    from groundstation.core.settings import CoreSettings
     from groundstation.session import Session
     from groundstation.ui.sessions import Sessions
     from groundstation.ui.window import Window
@@ -58,29 +60,19 @@ def open_window(
     log: _Log = None,
 ) -> None:
     """Open the window: on the flight that is still in the air, or else on a mission, or else to plan one."""
-    from groundstation.core.rendezvous import running_core
-    from groundstation.mission.files import read_mission
-
     with refusing_bad_input():
         if not has_display():
             raise InputError("There is no display for the window. `fly` and `demo` work in the terminal.")
-        if not sim and (core := running_core()):
-            console.print(f"Rejoining the flight in progress: {core.briefing.mission.name}")
-            _show_window("Fly", lambda _, sessions: sessions.join(core.pilot), None)
+        if not (mission or sim or shadow):
+            _show_window("Plan", _rejoin, log)
+        elif not sim and _flight_in_progress():
+            _show_window("Fly", _rejoin, None)
         elif mission:
-            flown = read_mission(mission)
-
-            def begin(window: "Window", sessions: "Sessions") -> None:
-                window.plan.open_mission(mission)
-                sessions.open_mission(flown, sim, shadow)
-
-            _show_window("Fly", begin, log)
-        elif sim:
-            _open_demo(DEMO_SEED, log, start=False)
+            _open_mission(mission, sim, shadow, log)
         elif shadow:
             raise InputError("Name the mission to shadow, or open the window without --shadow and press Shadow.")
         else:
-            _show_window("Plan", lambda *_: None, log)
+            _open_demo(DEMO_SEED, log, start=False)
 
 
 def has_display() -> bool:
@@ -97,13 +89,18 @@ def _demo_session(seed: int, log: Path | None) -> "Session":
     return Session(episode_mission(episode, Path("rendered")), [episode.photograph_goal()], simulate=True, log=log)
 
 
-def _terminal_session(path: Path, simulate: bool, shadow: bool, log: Path | None) -> "Session":
+def _flight_in_progress() -> "CoreSettings | None":
     from groundstation.core.rendezvous import running_core
+
+    return running_core()
+
+
+def _terminal_session(path: Path, simulate: bool, shadow: bool, log: Path | None) -> "Session":
     from groundstation.mission.files import read_mission
     from groundstation.session import mission_session
 
     mission = read_mission(path)
-    if not simulate and running_core():
+    if not simulate and _flight_in_progress():
         raise InputError("A flight is still in progress on this computer. Run `open` to rejoin it.")
     if not (simulate or mission.vehicle.simulated or sys.stdin.isatty()):
         raise InputError("A real aircraft is flown only from a terminal with a person at it. Add --sim to rehearse.")
@@ -114,12 +111,30 @@ def _terminal_session(path: Path, simulate: bool, shadow: bool, log: Path | None
 
 
 def _show_window(place: str, begin: Callable[["Window", "Sessions"], object], log: Path | None) -> None:
+    gc.disable()  # Until the window has loaded: collections would add a tenth to the wait.
     from groundstation.logs.places import reserve_log
     from groundstation.ui.app import run_window
 
     for each in run_window(place, begin, log and reserve_log(log)):
         if each.exists():
             console.print(f"The flight log is {each}")
+
+
+def _rejoin(_: "Window", sessions: "Sessions") -> None:
+    if core := _flight_in_progress():
+        console.print(f"Rejoining the flight in progress: {core.briefing.mission.name}")
+        sessions.join(core.pilot)
+
+
+def _open_mission(path: Path, simulate: bool, shadow: bool, log: Path | None) -> None:
+    from groundstation.mission.files import read_mission
+
+    def begin(window: "Window", sessions: "Sessions") -> None:
+        window.plan.open_mission(path)
+        sessions.open_mission(mission, simulate, shadow)
+
+    mission = read_mission(path)
+    _show_window("Fly", begin, log)
 
 
 def _open_demo(seed: int, log: Path | None, start: bool) -> None:

@@ -1,6 +1,7 @@
 """Runs the window."""
 
 import asyncio
+import gc
 import importlib
 import signal
 from collections.abc import Callable
@@ -50,5 +51,6 @@ async def _load_the_rest(window: Window, log: Path | None) -> "Sessions":
     for name in window.tabs:
         window.build(name)
         await asyncio.sleep(_TURN_S)
+    gc.enable()
     stay_responsive()
     return sessions

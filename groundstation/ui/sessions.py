@@ -67,6 +67,7 @@ class Sessions:
 
     def join(self, address: Address) -> None:
         self._next(partial(self._follow, address), "Joining the flight")
+        self._window.go_to("Fly")
 
     def disconnect(self) -> None:
         """Only the station's own simulator may be ended in the air."""

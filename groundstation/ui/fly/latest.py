@@ -69,7 +69,7 @@ class Latest:
     @property
     def goal(self) -> GoalPicture | None:
         briefing = self.last(Briefing)
-        return briefing.goals[self.goal_number] if briefing else None
+        return briefing.goals[self.goal_number] if briefing and briefing.goals else None
 
 
 def every(period_ms: int, widget: QWidget, refresh: Callable[[], None]) -> None:
