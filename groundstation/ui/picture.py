@@ -55,7 +55,7 @@ class Picture(QWidget):
                 colour = theme.DARK.caution
             elif not image.isNull():
                 painter.drawImage(frame, image)
-                painter.setClipRect(frame)
+                painter.setClipRect(frame.toRect())
                 self.paint_over(painter, frame)
             if self.notice:
                 font = painter.font()

@@ -1,5 +1,7 @@
 """Draws the plan into the camera's picture."""
 
+import math
+
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
@@ -19,11 +21,15 @@ class Viewfinder:
 
     def __init__(self, lens: Lens, body: Pose, frame: QRectF) -> None:
         self.position, self._rotation, self.frame = body.position, lens.world_from_camera(body), frame
-        self._focal = frame.width() / 2 / np.tan(lens.horizontal_fov_rad / 2)
+        self._focal = frame.width() / 2 / math.tan(lens.horizontal_fov_rad / 2)
 
     def point(self, place: Array) -> QPointF | None:
-        seen = (place - self.position) @ self._rotation
-        return self._flatten(seen) if seen[2] > _NEAR_M and np.isfinite(seen).all() else None
+        return self.points(place[None])[0]
+
+    def points(self, places: Array) -> list[QPointF | None]:
+        """None for a place behind the camera."""
+        seen = ((places - self.position) @ self._rotation).tolist()
+        return [self._flatten(*each) if each[2] > _NEAR_M and math.isfinite(sum(each)) else None for each in seen]
 
     def outline(self, corners: Array) -> list[QPointF]:
         """The part of a polygon that lies in front of the camera."""
@@ -36,10 +42,9 @@ class Viewfinder:
                 kept.append(before + (here - before) * (_NEAR_M - before[2]) / (here[2] - before[2]))
             if here[2] > _NEAR_M:
                 kept.append(here)
-        return [self._flatten(each) for each in kept]
+        return [self._flatten(*each) for each in kept]
 
-    def _flatten(self, seen: Array) -> QPointF:
-        right, down, ahead = seen.tolist()
+    def _flatten(self, right: float, down: float, ahead: float) -> QPointF:
         return self.frame.center() + QPointF(right, down) * (self._focal / ahead)
 
 
@@ -69,15 +74,14 @@ class Fan:
         shown = ranked[:: -(-len(ranked) // _MOST_CANDIDATES) or 1][::-1]
         costs = np.array([each.cost for each in shown])
         shares = (costs - costs.min()) / (np.ptp(costs) or 1.0) if shown else costs
-        self._ends = [
-            (odometry.moved_by(each.end).position, theme.cost_colour(share))
-            for each, share in zip(shown, shares, strict=True)
-        ]
+        self._ends = np.reshape([odometry.moved_by(each.end).position for each in shown], (-1, 3))
+        self._colours = [theme.cost_colour(share) for share in shares]
 
     def draw(self, painter: QPainter, view: Viewfinder) -> None:
         """Only the ends are in perspective. Seen from their start, true rays would not spread out."""
         root = QPointF(view.frame.center().x(), view.frame.bottom())
-        tips = [(tip, colour) for end, colour in self._ends if (tip := view.point(end)) and view.frame.contains(tip)]
+        ends = zip(view.points(self._ends), self._colours, strict=True)
+        tips = [(tip, colour) for tip, colour in ends if tip and view.frame.contains(tip)]
         for tip, colour in tips:
             ray = QPainterPath(root)
             ray.quadTo(QPointF(root.x(), (root.y() + tip.y()) / 2), tip)
