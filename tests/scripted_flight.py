@@ -69,7 +69,10 @@ def script(name="Bridge", words="Following the world model", gps=True, codec="h2
         time_s = tick / RATE_HZ
         braked_s = min(max(time_s - ABORT_S, 0), 2)
         north_m = 2 * min(max(time_s - 5, 0), 15) + 2 * braked_s - braked_s**2 / 2
-        pose, velocity = Pose(north_m, 0, -10 * (4 <= time_s < 27)), ((2 - braked_s) * (time_s >= 5), 0, 0)
+        pose, velocity = (
+            Pose(north_m, 0, -10 * (4 <= time_s < 27)),
+            ((2 - braked_s) * min(max(time_s - 4.5, 0), 1), 0, 0),
+        )
         armed, has_aborted = ARMED_S <= time_s < DISARMED_S, time_s >= ABORT_S
         place = (HOME_DEG[0] + north_m / 111_180, HOME_DEG[1]) if gps else None
         yield time_s, video(codec)[tick % (4 * GROUP)]

@@ -40,7 +40,8 @@ def until(holds):
         time.sleep(0.02)
 
 
-def test_each_flight_gets_a_file_with_its_minute_and_what_still_stands(tmp_path):
+def test_each_flight_gets_a_file_with_its_minute_and_what_still_stands(tmp_path, monkeypatch):
+    monkeypatch.setattr(recorder, "logbook_folder", tmp_path.resolve)
     override = m.Reply(action=m.Action.OVERRIDE, check="battery_low", refusal=None)
     photo = m.Snapshot(goal=0, jpeg=flight.PHOTO)
     extra = {3: [m.PlannerReady(model_sha256="abc", trained_in_simulator=False), override], 210: [photo, photo]}
@@ -65,7 +66,7 @@ def test_a_run_that_never_arms_leaves_only_a_file_that_was_asked_for(tmp_path, m
     assert list(logbook_folder().iterdir()) == []
     run(reserve_log(tmp_path / "named.mcap"), 100)
     with FlightLog(tmp_path / "named.mcap") as log:
-        assert (log.summary.outcome, log.length_s, log.damage) == (Ending.NEVER_ARMED, 60, None)
+        assert (log.summary.outcome, log.length_s, log.damage) == (Ending.NEVER_ARMED, 99, None)
 
 
 def test_a_shadow_flight_is_recorded_and_no_secret_is(tmp_path):

@@ -68,6 +68,8 @@ def faulty(time_s, message):
         return None
     if isinstance(message, m.Setpoint) and 16 < time_s < 17:
         return message.model_copy(update={"pose": Pose(message.pose.north_m, 4, -10)})
+    if isinstance(message, m.Telemetry) and 18 < time_s < 18.1:
+        message = message.model_copy(update={"velocity_m_s": (-1, 0, 0)})
     if isinstance(message, m.Telemetry) and 12 < time_s < 13:
         return message.model_copy(update={"received_s": flight.CLOCK_S + 11.905})
     return (
@@ -89,6 +91,7 @@ def test_findings_are_spotted_when_they_happened(tmp_path):
         "link_gaps": 11.9,
         "estimator_resets": 14,
         "poor_tracking": 16,
+        "impact": 18,
         "warnings_from_px4": 20,
     }
     assert findings_of(tmp_path / "a.mcap", timed) == pytest.approx(expected, abs=0.11)

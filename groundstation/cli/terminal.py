@@ -13,6 +13,7 @@ from groundstation import wording
 from groundstation.cli.output import console
 from groundstation.flight.conditions import Condition
 from groundstation.link.client import Connection, connect
+from groundstation.logs.places import logbook_folder
 from groundstation.messages import (
     Action,
     AutopilotText,
@@ -80,7 +81,7 @@ class TerminalPilot:
             "reason": "Ctrl-C was pressed",
             **self._result,
             "landed": bool(self._status and self._status.phase is Phase.ON_GROUND),
-            "log": self._session.log,
+            "log": self._session.log if self._has_begun or self._session.log.parent != logbook_folder() else None,
             **({"collided": truth.crashed} if truth else {}),
         }
 

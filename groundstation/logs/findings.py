@@ -14,6 +14,8 @@ from groundstation.messages import Action, AutopilotText, Phase, Reply, Status, 
 
 CIRCLING_S, CIRCLING_M, CIRCLING_SHARE = 40, 30.0, 0.2
 """It flew this far in this time, and ended nearer to where it began than this share of the way."""
+IMPACT_M_S, IMPACT_M_S2 = 1.5, 20.0
+"""A change of velocity this large and this quick is twice what PX4's steepest tilt gives."""
 _DAY_S = 86_400
 POOR_TRACKING_M = 2.5
 NEAR_FENCE_M = 2.0
@@ -36,7 +38,15 @@ class Finding:
 
 def find(log: FlightLog, measures: Measures) -> list[Finding]:
     """The gravest first."""
-    found = [*_record(log), *_circling(log), *_gaps(log, measures), *_extremes(log), *_resets(log), *_words(log)]
+    found = [
+        *_record(log),
+        *_circling(log),
+        *_gaps(log, measures),
+        *_extremes(log),
+        *_resets(log),
+        *_impact(log),
+        *_words(log),
+    ]
     return sorted(found, key=lambda finding: (-finding.level, finding.time_s))
 
 
@@ -44,7 +54,7 @@ def _record(log: FlightLog) -> Iterator[Finding]:
     if log.damage:
         yield Finding("damaged", Level.ALERT, log.length_s, "Damaged log", log.damage)
     if (last := log.summary.last_seen) and last.armed:
-        text = "The log does not show a landing. The last known position is under the track."
+        text = "The log does not show a landing. Start a search at the last known position."
         yield Finding("ends_armed", Level.ALERT, last.time_s, "Last heard while armed", text)
 
 
@@ -103,6 +113,15 @@ def _extremes(log: FlightLog) -> Iterator[Finding]:
             told.add(name)
             key = title.lower().replace(" ", "_")
             yield Finding(key, level, float(times_s[worst]), title, text.format(abs(values[worst])))
+
+
+def _impact(log: FlightLog) -> Iterator[Finding]:
+    table = log.stream(Telemetry).columns("time_s", "received_s", "armed", *series.VELOCITY)
+    table = table[:, (np.diff(table[1], prepend=0) > 0) & (table[2] == 1)]
+    change_m_s = np.linalg.norm(np.diff(table[3:]), axis=0)
+    for first in np.flatnonzero((change_m_s > IMPACT_M_S) & (change_m_s > IMPACT_M_S2 * np.diff(table[1])))[:1]:
+        text = f"Its velocity changed by {change_m_s[first]:.1f} m/s at once: it hit something, or the estimate jumped."
+        yield Finding("impact", Level.ALERT, float(table[0, first + 1]), "Possible impact", text)
 
 
 def _resets(log: FlightLog) -> Iterator[Finding]:

@@ -93,9 +93,7 @@ class FlightLog:
     def damage(self) -> str | None:
         """In words. Bad bytes inside the file are known once they are met: `verify` looks for them."""
         if not self._store.container.has_ending:
-            return (
-                f"The log has no ending: it was cut short, or is still being written. {self.length_s:.1f} s of it open."
-            )
+            return f"The log has no ending: it was cut short at {self.length_s:.1f} s, or is still being written."
         return "Parts of the log are damaged, and are left out." if self._store.has_bad_parts else None
 
     def verify(self) -> str | None:

@@ -81,7 +81,7 @@ class Recorder:
 
 
 class FlightFiles:
-    """Until a flight begins, the last minute waits in memory."""
+    """Until a flight begins, the last minute waits in memory. A file that the pilot named is written from the start."""
 
     def __init__(self, first: Path) -> None:
         self._first = self._path = first
@@ -89,7 +89,7 @@ class FlightFiles:
         self._file: IO[bytes] = first.open("ab")
         self._writer = LogWriter(self._file)
         self._lead_in = _LeadIn()
-        self._is_writing = self._has_armed = False
+        self._is_writing, self._has_armed = first.parent != logbook_folder(), False
         self._landed_ns: int | None = None
         self._chores = ThreadPoolExecutor(1)
         self._sync: Future[None] | None = None
@@ -120,15 +120,11 @@ class FlightFiles:
             self._writer.flush()
 
     def close(self) -> None:
-        """With no flight, a file that the pilot named gets the last minute, and the logbook gets nothing."""
-        is_unused = not self._is_writing and not self._file.closed
-        if is_unused and self._first.parent == logbook_folder():
-            self._file.close()
-            self._first.unlink()
-        elif is_unused:
-            self._begin(0)
         if self._is_writing:
             self._finish()
+        elif not self._file.closed:  # There was no flight, and it holds no message.
+            self._file.close()
+            self._first.unlink()
         self._chores.shutdown()
 
     def _begin(self, now_ns: int) -> None:

@@ -65,6 +65,7 @@ def write_report(log: FlightLog, output: Path) -> Report:
         log=log,
         flight=log.summary,
         began=log.summary.began.astimezone(),
+        afterwards=_afterwards(log),
         measures=measures,
         findings=findings,
         warnings=[warning for warning in warnings if warning != damage],
@@ -92,6 +93,14 @@ def is_a_report(path: Path) -> bool:
             return _SIGNATURE in file.read(200)
     except OSError:
         return False
+
+
+def _afterwards(log: FlightLog) -> Event | None:
+    """How it came down, which can have a cause of its own."""
+    if log.summary.outcome_s is None or not log.armed:
+        return None
+    later = (each for each in reversed(log.events) if log.summary.outcome_s < each.time_s < log.armed[-1][1])
+    return next((each for each in later if each.kind == "phase"), None)
 
 
 def _events(log: FlightLog, warnings: list[str]) -> list[Event]:
