@@ -12,13 +12,12 @@ _COMMIT = "1" * 40
 class MockHub(ThreadingHTTPServer):
     def __init__(self, repositories, gated):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.repositories, self.gated, self.downloads, self.requests = repositories, gated, [], 0
+        self.repositories, self.gated, self.downloads = repositories, gated, []
         self.url = f"http://127.0.0.1:{self.server_port}"
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.server.requests += 1
         path, is_granted = self.path.partition("?")[0], self.headers.get("Authorization") == f"Bearer {TOKEN}"
         if path == "/api/whoami-v2":
             who = {"name": "pilot", "auth": {"accessToken": {"displayName": "laptop", "role": "read"}}}

@@ -1,3 +1,4 @@
+import asyncio
 import hashlib
 import io
 import json
@@ -15,7 +16,13 @@ from typer.testing import CliRunner
 
 from groundstation import doctor
 from groundstation.cli.main import app
+from groundstation.link.client import connect
+from groundstation.logs.reader import FlightLog
+from groundstation.messages import Action, Failure, Status
+from groundstation.mission.files import read_mission
+from groundstation.mission.goals import read_goal
 from groundstation.models import hub, library
+from groundstation.session import Session
 from groundstation.ui.dialogs import Sheet
 from groundstation.ui.models_page import ModelsPage
 from planner.errors import InputError
@@ -83,6 +90,22 @@ def test_a_model_is_added_chosen_and_removed(tiny):
     assert library.names() == ["demo"]
 
 
+def test_the_default_plans_a_mission_that_names_no_model(tiny, example_mission, tmp_path):
+    async def until_the_planner_is_ready(address):
+        async with asyncio.timeout(180), connect(address) as core:
+            async for message in core:
+                assert not isinstance(message, Failure), message.reason
+                if isinstance(message, Status) and Action.START in message.actions:
+                    return
+
+    chosen, mission = models("add", tiny, "--use"), read_mission(example_mission)
+    goals = [read_goal(goal)[0] for goal in mission.goals]
+    with Session(mission, goals, simulate=True, log=tmp_path / "flight.mcap") as session:
+        asyncio.run(until_the_planner_is_ready(session.address))
+    with FlightLog(session.log) as log:
+        assert log.summary.model_sha256 == chosen["sha256"]
+
+
 def test_the_demo_models_record_is_true():
     with DEMO_MODEL.open("rb") as file:
         header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
@@ -140,12 +163,11 @@ def test_the_page_leads_through_the_gated_encoder(mock_hub, qtbot):
     page.buttons["Make default"].click()
     assert library.default_model().with_name(hub.STATISTICS).read_bytes() == STATISTICS
 
-    requests = mock_hub.requests
     (blob,) = (library.folder().parents[2] / "hub").glob("hub/*/snapshots/*/model.safetensors")
-    blob.write_bytes(blob.read_bytes()[:-4] + bytes(4))
-    assert "missing or damaged" in in_a_process("models", "verify")["error"]
-    assert mock_hub.requests == requests
-    assert in_a_process("models", "fetch")["verified"]
+    blob.write_bytes((whole := blob.read_bytes())[:-4] + bytes(4))
+    code = "from groundstation.models import installing, library; installing.fetch(library.find('ua-nwm'), print)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert blob.read_bytes() == whole
 
 
 def test_the_hubs_refusals_are_explained(mock_hub):
