@@ -53,6 +53,7 @@ TEST_PROGRAMS = {
 # RTSP is tested against a real server, which Debian does not package.
 CONDA_FORGE_PROGRAMS = ENVIRONMENT / "programs"
 RTSP_SERVER = "mediamtx"
+VOICE_PROGRAMS = {"espeak-ng": ("espeak-ng", "espeak-ng", "espeak-ng")}
 VENV_PACKAGES = ("python3-venv", "python3", "python")
 
 FETCH_ENCODER = "from planner.model.files import load_model; from resources import DEMO_MODEL; load_model(DEMO_MODEL)"
@@ -100,6 +101,12 @@ def set_up_system(with_window: bool, with_tests: bool) -> None:
             install_system_packages(programs)
         except SystemExit as advice:  # Ubuntu has Chromium only as a snap, and the other tests do not need it.
             say(f"{advice}\nUntil then, the tests of the phone page are skipped.")
+    # Only at the first set-up: a later run may be in a field, where nothing may wait for the internet.
+    if with_window and not (with_tests or ENVIRONMENT.exists() or shutil.which("espeak-ng")):
+        try:
+            install_system_packages(VOICE_PROGRAMS)
+        except SystemExit as advice:
+            say(f"{advice}\nUntil then, alerts are shown but not spoken.")
 
 
 def create_environment() -> None:

@@ -130,6 +130,27 @@ def test_holding_space_slides(qtbot, window):
     qtbot.waitUntil(lambda: window.sent == [Command(action=Action.LAND)])
 
 
+def test_tab_reaches_every_control_and_stays_on_a_sheet(qtbot, window):
+    def tab_round():
+        reached = set()
+        for _ in range(40):
+            qtbot.keyClick(window.focusWidget(), Qt.Key.Key_Tab)
+            reached.add(window.focusWidget())
+        return reached
+
+    show(window, briefing(), status())
+    row, view = window.fly.controls, window.fly.view
+    assert {window.abort, row.slider, row.buttons[Action.LAND], view.swap, view.goal.blend} <= tab_round()
+    sheet = dialogs.ask(window.fly, "", "", {"Yes": None, "No": None})
+    assert tab_round() == set(sheet.buttons.values())
+
+
+def test_an_alert_shows_in_the_other_places_too(qtbot, window):
+    window.go_to("Settings")
+    show(window, status(checks=(Condition.BATTERY_RESERVE.check,), reason="Holding"))
+    qtbot.waitUntil(lambda: window.headline.reason.text() == Condition.BATTERY_RESERVE.words)
+
+
 def test_a_slide_ends_when_its_leg_changes_or_abort_is_pressed(qtbot, window):
     def proposal(number):
         leg = {"proposed_leg": (Pose(12, 0, -10),), "leg_number": number}

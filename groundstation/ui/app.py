@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import qasync
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from groundstation.link.processes import stay_responsive
@@ -25,6 +26,7 @@ def run_window(
 ) -> list[Path]:
     """Opens on a place, and calls `begin` once the rest has loaded. Returns the log of each session."""
     application = QApplication(["Groundstation"])
+    application.setWindowIcon(QIcon(str(Path(__file__).with_name("icon.svg"))))
     application.setQuitOnLastWindowClosed(False)
     window = Window(place, for_supervisor)
     window.show()

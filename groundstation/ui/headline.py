@@ -2,7 +2,7 @@
 
 from groundstation import wording
 from groundstation.messages import Briefing, Outcome, Phase, Progress, Status
-from groundstation.ui.fly.alerts import LOST_CORE
+from groundstation.ui.fly.alerts import LOST_CORE, Alert, Priority
 from groundstation.ui.fly.latest import Panel
 from groundstation.ui.labels import ShortLabel, column, label, row, set_tone
 
@@ -16,6 +16,8 @@ class Headline(Panel):
         self.state, self.reason = ShortLabel("state"), ShortLabel("muted")
         self.idle = "Not connected", ""
         """What to say until the first status."""
+        self.alerts: list[Alert] = []
+        """While the place that shows them is hidden, the worst takes the reason's line."""
         layout = row(column(None, self.aircraft, None, spacing=0), self.progress, spacing=12)
         layout.insertLayout(1, column(self.state, self.reason, spacing=0), 1)
         self.setLayout(layout)
@@ -29,7 +31,9 @@ class Headline(Panel):
         elif self.latest.last(Status):
             state, reason, tone = "NO LINK", LOST_CORE, "danger"
         self.state.show_text(state)
-        self.reason.show_text(reason)
+        alert = self.alerts[0] if self.alerts else None
+        self.reason.show_text(alert.words if alert else reason)
+        set_tone(self.reason, ("caution" if alert.priority is Priority.CAUTION else "danger") if alert else "")
         set_tone(self.state, tone)
         self.progress.setText(wording.last_action(status) if status else "")
         set_tone(self.progress, _PROGRESS_TONES[status.last_action[1]] if status and status.last_action else "")

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -19,10 +20,12 @@ _WATCH_S = 0.25
 
 async def attach(window: Window, address: Address, start: bool, heard: Callable[[], object] = lambda: None) -> None:
     """With `start`, the first flight begins as soon as it may: for the simulated demo alone."""
-    async with connect(address) as core, asyncio.TaskGroup() as sending:
+    async with connect(address) as core:
 
         def send(command: Command) -> None:
-            sending.create_task(core.send(command))
+            """Run here and now, since a task would wait behind the next paint. It writes before it ever waits."""
+            with closing(core.send(command)) as sending, suppress(StopIteration):
+                sending.send(None)
 
         window.commanded.connect(send)
         try:

@@ -48,12 +48,13 @@ class Window(QWidget):
         names = [name for name in _KEYS if not (for_supervisor and name == "Plan")]
         self.tabs = {name: button("place", name, partial(self.go_to, name), _KEYS[name]) for name in names}
         self._hosts = {name: QWidget() for name in names}
-        self._may_leave_flight = False
+        self._may_leave_flight = self._has_missed_voice = False
         self._lay_out()
 
         self.abort.aborted.connect(lambda: self.command(Action.ABORT))
         self.abort.aborted.connect(lambda: self.fly.cancel())
         self.alerts.raised.connect(self.speaker.say)
+        self.speaker.failed.connect(self._warn_of_silence)
         self._awake.failed.connect(self._warn_of_sleep)
         for part in self.headline, self.alerts:
             self.received.connect(part.take)
@@ -123,7 +124,7 @@ class Window(QWidget):
         if self.latest.last(Briefing):
             self.fly.clear()
         self.setWindowTitle("Groundstation")
-        self.headline.idle = state, reason
+        self.headline.idle, self._has_missed_voice = (state, reason), False
         for part in self.latest, self.alerts, self.headline:
             part.clear()
 
@@ -144,6 +145,9 @@ class Window(QWidget):
             self.alerts.tell(Alert(Priority.WARNING, "Land before closing the window"))
         elif self.latest.is_armed and not self._may_leave_flight:
             choices: dialogs.Choices = {"Stay": None, "Close anyway": self._leave_flight}
+            for earlier in self.findChildren(dialogs.Sheet):
+                if "Close anyway" in earlier.buttons:
+                    earlier.close()
             dialogs.ask(self._hosts[self.place], "The aircraft is armed", self._cost_of_leaving(), choices)
         elif "plan" in vars(self) and not self.plan.may_close():
             self.go_to("Plan")
@@ -173,6 +177,13 @@ class Window(QWidget):
     def _watch(self) -> None:
         self.alerts.check()
         self._awake.keep(self.latest.is_armed)
+        self._may_leave_flight &= self.latest.is_armed
+        self.headline.alerts = [] if self.place == "Fly" else self.alerts.current()
+
+    def _warn_of_silence(self, reason: str) -> None:
+        if not self._has_missed_voice:
+            self._has_missed_voice = True
+            self.alerts.tell(Alert(Priority.NEWS if self.latest.is_simulated else Priority.CAUTION, reason))
 
     def _warn_of_sleep(self) -> None:
         if not self.latest.is_simulated:
