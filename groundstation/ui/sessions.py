@@ -20,12 +20,14 @@ _WATCH_S = 0.25
 
 async def attach(window: Window, address: Address, start: bool, heard: Callable[[], object] = lambda: None) -> None:
     """With `start`, the first flight begins as soon as it may: for the simulated demo alone."""
+    link = asyncio.current_task()
     async with connect(address) as core:
 
         def send(command: Command) -> None:
             """Run here and now, since a task would wait behind the next paint. It writes before it ever waits."""
-            with closing(core.send(command)) as sending, suppress(StopIteration):
-                sending.send(None)
+            if link and not link.cancelling():
+                with closing(core.send(command)) as sending, suppress(StopIteration):
+                    sending.send(None)
 
         window.commanded.connect(send)
         try:
