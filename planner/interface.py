@@ -115,6 +115,24 @@ class Scan:
     below_m: float | None = None
     above_m: float | None = None
 
+    @property
+    def sees_around(self) -> bool:
+        """Whether it shows a way as wide as 25 degrees. Single beams can veto a way, but not clear one."""
+        seen = np.array([each is not None for each in self.around_m * 2])
+        return bool(np.lib.stride_tricks.sliding_window_view(seen, math.ceil(len(seen) * 25 / 720)).all(1).any())
+
+    def sectors(self, bearings_rad: Array) -> NDArray[np.intp]:
+        """Those that look along these bearings from north."""
+        count = len(self.around_m)
+        return np.rint((bearings_rad - self.pose.yaw_rad) * count / math.tau).astype(np.intp) % count
+
+    def echo_points(self) -> Array:
+        """The ring's echoes, as north, east and down."""
+        sectors = np.flatnonzero(self.echoes)
+        bearings = self.pose.yaw_rad + sectors * math.tau / len(self.around_m)
+        directions = np.column_stack([np.cos(bearings), np.sin(bearings), 0 * bearings])
+        return self.pose.position + np.array(self.around_m, float)[sectors, None] * directions
+
 
 @dataclass(frozen=True)
 class Room:

@@ -3,11 +3,14 @@ import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # Spinning threads make torch crawl on a busy machine.
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+# No shrinking: a failing flight would be flown again for minutes.
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=40, phases=[Phase.explicit, Phase.generate]
+)
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]

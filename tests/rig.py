@@ -25,11 +25,13 @@ OPEN_COUNTRY = replace(_town := make_town(Split.VALIDATION, 0), solids=_town.sol
 
 
 class Rig:
-    def __init__(self, fence=None, kind=Flight, positioning=Positioning.ODOMETRY_FRD, spool_up_s=0, **limits):
-        flight = Flying(takeoff_height_m=6, speed_m_s=3, **limits)
+    def __init__(
+        self, fence=None, kind=Flight, positioning=Positioning.ODOMETRY_FRD, spool_up_s=0, goals=None, **limits
+    ):
+        flight = Flying(takeoff_height_m=6, speed_m_s=3, **{"approve_legs": "never"} | limits)
         self.flight = kind(
             Mission(
-                goals=[Goal(photo=Path())],
+                goals=goals or [Goal(photo=Path())],
                 flight=flight,
                 fence=Fence(**{"radius_m": 40, "ceiling_m": 12} | (fence or {})),
             )
@@ -39,7 +41,8 @@ class Rig:
         self.px4 = Autopilot(self.aircraft, positioning, STOCK | {"RTL_RETURN_ALT": 10.0}, spool_up_s=spool_up_s)
         self.conditions, self.reported, self.track = set(), {}, []
         self.uplink = self.downlink = True
-        self.heading_for = self.telemetry = None
+        self.heading_for = self.telemetry = self.sense = None
+        self.has_camera, self.photos = True, []
         self.setpoints, self.requests, self.armed = 0, [], False
         self.run(0.1)
 
@@ -49,9 +52,14 @@ class Rig:
                 self.armed = self.px4.armed  # Only the heartbeat tells, once a second.
             if self.downlink:
                 self.telemetry = self.report()
-            if self.heading_for:
+            if self.sense and self.downlink:
+                self.flight.situation.guard.add(self.sense(self.aircraft), self.px4.time_s)
+            if self.heading_for and self.flight.wants_plans:
                 self.flight.follow(Plan(Verdict.FLYING, "", (self.heading_for,)), self.aircraft.odometry)
             output = self.flight.tick(self.px4.time_s, self.telemetry, self.conditions)
+            if output.wants_photo and self.has_camera:
+                self.photos.append(self.flight.round.index)
+                self.flight.round.take_photo(self.flight.round.index)
             self.requests += [output.request] * bool(output.request)
             self.setpoints += output.setpoint is not None
             if output.setpoint and self.uplink:
@@ -71,8 +79,8 @@ class Rig:
             self.track.append(self.aircraft.pose.position - OPEN_FIELD.position)
         return self
 
-    def press(self, action):
-        assert self.flight.command(action) is None
+    def press(self, action, **details):
+        assert self.flight.command(action, **details) is None
         return self
 
     def cruise(self):

@@ -38,7 +38,7 @@ def test_after_a_stall_the_station_owns_up_and_sends_nothing(telemetry_has_caugh
 )
 def test_a_setpoint_from_before_a_stall_is_dropped_or_cancelled(monkeypatch, clock_s, sent):
     vehicle = Mock()
-    monkeypatch.setattr(station, "VehicleLink", lambda _: vehicle)
+    monkeypatch.setattr(station, "VehicleLink", lambda *_: vehicle)
     briefing = Briefing(mission=Mission(goals=[Goal(photo=Path())]), goals=(), log="", version="")
     settings = CoreSettings(
         briefing=briefing, pilot=Address(port=0, secret=""), simulator_id=None, options=CoreOptions()

@@ -20,6 +20,7 @@ from groundstation.messages import (
     CameraTrouble,
     Command,
     Failure,
+    GoalReached,
     Message,
     Phase,
     Progress,
@@ -39,6 +40,7 @@ _WILL_NOT_CLEAR = {
     Condition.NOT_RECORDING,
     Condition.TAKEOFF_NEAR_FENCE,
 }
+_NEED_THE_WINDOW = {Action.SHARE, Action.KILL, Action.NUDGE}
 _AT_REST = (Phase.ON_GROUND, Phase.HOLDING, Phase.RELEASED)
 
 
@@ -55,7 +57,8 @@ class TerminalPilot:
         self._status: Status | None = None
         self._telemetry: Telemetry | None = None
         self._began_s = self._printed_s = time.monotonic()
-        self._printed = ""
+        self._printed, self._proposed = "", (0, "")
+        self._reached: list[dict[str, Any]] = []
         self._has_begun = self._interrupted = False
         self._result: dict[str, Any] = {}
 
@@ -80,6 +83,7 @@ class TerminalPilot:
             "outcome": "aborted",
             "reason": "Ctrl-C was pressed",
             **self._result,
+            "reached": self._reached,
             "landed": bool(self._status and self._status.phase is Phase.ON_GROUND),
             "log": self._session.log if self._has_begun or self._session.log.parent != logbook_folder() else None,
             **({"collided": truth.crashed} if truth else {}),
@@ -92,9 +96,10 @@ class TerminalPilot:
     def _read_typing(self, loop: asyncio.AbstractEventLoop) -> None:
         for line in sys.stdin:
             word, _, check = line.strip().lower().partition(" ")
-            # Sharing needs the window's QR code, and Kill its deliberate gesture.
-            if word in set(Action) - {Action.SHARE, Action.KILL}:
-                loop.call_soon_threadsafe(self._commands.put_nowait, Command(action=Action(word), check=check[:100]))
+            if word in set(Action) - _NEED_THE_WINDOW:
+                leg = self._status.leg_number if self._status else 0
+                command = Command(action=Action(word), check=check[:100], leg=leg)
+                loop.call_soon_threadsafe(self._commands.put_nowait, command)
             elif word:
                 console.print(f"{word} is not a command. Ctrl-C aborts.", style="yellow")
 
@@ -110,6 +115,10 @@ class TerminalPilot:
                 raise InputError(reason)
             case Failure(reason=words) | CameraTrouble(reason=words) | AutopilotText(text=words, is_warning=True):
                 console.print(words, style="yellow")
+            case GoalReached(goal=goal, reason=reason, arrival=arrival):
+                self._reached.append(
+                    {"goal": goal + 1, "reason": reason, "estimated_error_m": arrival and arrival.error_m}
+                )
             case Reply(refusal=str(words)):
                 console.print(f"{message.action.value.title()} refused: {words}", style="yellow")
                 self._asked = None
@@ -143,8 +152,10 @@ class TerminalPilot:
             if has_stopped and status.phase is Phase.HOLDING and not self._session.simulator:
                 console.print("The aircraft is holding. Run `open` within a minute to take it over, or it lands.")
             return has_stopped
-        if status.outcome:
+        if status.outcome and status.phase in _AT_REST:
             self._rehearse(Action.LAND, status)
+        elif self._is_rehearsal and status.proposed_leg:
+            self._commands.put_nowait(Command(action=Action.APPROVE, leg=status.leg_number))
         is_gone = self._is_rehearsal and Condition.NO_TELEMETRY.check in status.checks and status.phase is Phase.LANDING
         return status.phase is Phase.ON_GROUND or is_gone
 
@@ -164,7 +175,17 @@ class TerminalPilot:
         for check in status.checks if status.phase in _AT_REST else ():
             override = f", or type: override {check.name}" if check.may_override else ""
             lines.append(f"        {check.words}. {check.remedy}{override}")
-        if not self._is_rehearsal and (typed := [action for action in status.actions if action is not Action.KILL]):
+        if status.proposed_leg and self._telemetry:
+            leg = self._telemetry.pose.waypoint_to(status.proposed_leg[-1])
+            if self._proposed[0] != status.leg_number:
+                self._proposed = (
+                    status.leg_number,
+                    f"{leg.forward_m:z.0f} m forward, {leg.right_m:z.0f} m right, {-leg.down_m:z.0f} m up",
+                )
+            lines.append(f"        Next leg: {self._proposed[1]}")
+        if not self._is_rehearsal and (
+            typed := [action for action in status.actions if action not in _NEED_THE_WINDOW]
+        ):
             lines.append(f"        Type one of: {', '.join(typed)}. Ctrl-C aborts.")
         is_due = status.phase not in _AT_REST and now_s - self._printed_s > _PROGRESS_PERIOD_S
         if is_due or "".join(lines) != self._printed:

@@ -21,18 +21,24 @@ from groundstation.messages import (
     Command,
     Failure,
     Frame,
+    GoalReached,
     Message,
     Phase,
     PlannerReady,
     PlanReply,
+    PlanRequest,
+    RangeScan,
     Reply,
     Request,
     RequestSent,
+    Snapshot,
+    SnapshotRequest,
     Telemetry,
 )
 from groundstation.vehicle.discovery import candidate_urls
 from groundstation.vehicle.link import VehicleLink
 from planner.errors import InputError
+from planner.interface import Plan, Pose, Verdict
 
 TICK_S = 1 / 30
 _STATUS_PERIOD_S = 0.2
@@ -44,7 +50,7 @@ class Station:
         self.server = Server(role_secrets, briefing, self._receive)
         self._settings, self._mission, self._recorder = settings, briefing.mission, recorder
         self._flight = (ShadowFlight if briefing.shadow else Flight)(self._mission)
-        self._vehicle = VehicleLink(self._publish, recorder.record)
+        self._vehicle = VehicleLink(self._hear_vehicle, recorder.record)
         self._upkeep = Upkeep(briefing, self._flight.situation, self._publish)
         self._exchange = PlanExchange(self._mission.camera.delay_s)
         self._supervision = Supervision()
@@ -55,6 +61,7 @@ class Station:
         self._pilot_s = time.monotonic()
         self._clock_gap_s = time.time() - time.monotonic()
         self._pilot_came = False
+        self._judged: tuple[PlanRequest, Plan] | None = None
         recorder.record(briefing)
         self.server.post(Role.VIDEO, CameraAddress(url=settings.camera_url or self._mission.camera.url))
 
@@ -84,6 +91,8 @@ class Station:
         self._send(output, decided_unix_s=unix_s)
         if telemetry:
             self._publish(telemetry)
+            if output.wants_photo:
+                self._announce_arrival(telemetry.pose)
         self._publish_status(now_s)
 
     def _send(self, output: Output, decided_unix_s: float) -> None:
@@ -108,11 +117,21 @@ class Station:
             status = status.model_copy(update={"supervisor_heard_s": self._supervision.heard_s})
             offers = {Action.RELEASE: self._supervision.has_absentees, Action.SET_PARAMETERS: self._upkeep.can_correct}
             actions = (*status.actions, *(action for action, offered in offers.items() if offered))
-            self._publish(
-                status.model_copy(
-                    update={"actions": actions, "latched_by": tuple(sorted(self._supervision.latched_by))}
-                )
-            )
+            latched_by, heard_s = tuple(sorted(self._supervision.latched_by)), self.server.heard_s(Role.PLANNER)
+            beyond_flight = {"actions": actions, "latched_by": latched_by, "planner_heard_s": heard_s}
+            self._publish(status.model_copy(update=beyond_flight))
+
+    def _announce_arrival(self, pose: Pose) -> None:
+        assert self._judged
+        (request, plan), goal = self._judged, self._flight.round.index
+        arrival = plan.arrival if plan.verdict is Verdict.ARRIVED else None
+        self._publish(GoalReached(goal=goal, pose=pose, reason=self._flight.reason, arrival=arrival, jpeg=request.jpeg))
+        self.server.post(Role.VIDEO, SnapshotRequest(goal=goal))
+
+    def _hear_vehicle(self, message: Message) -> None:
+        if isinstance(message, RangeScan):
+            self._flight.situation.guard.add(message.scan, message.received_s)
+        self._publish(message)
 
     def _conditions(self, now_s: float, telemetry: Telemetry | None) -> set[Condition]:
         flight, supervisors, simulator_id = self._flight, self.server.supervisors(), self._settings.simulator_id
@@ -142,6 +161,9 @@ class Station:
         if isinstance(message, Frame):  # Not recorded: the log has the camera's own packets.
             self._take_frame(message)
             return
+        if isinstance(message, PlanReply):
+            self._take_plan(message)
+            return
         if isinstance(message, Command):
             message = message.model_copy(update={"by": supervisor or "pilot"})
         self._recorder.record(message)
@@ -151,9 +173,9 @@ class Station:
                 self._status_s = -math.inf
                 self._tick()  # An abort goes out now, not at the next tick.
                 self._publish(Reply(action=message.action, supervisor=supervisor, check=message.check, refusal=refusal))
-            case PlanReply():
-                if captured_at := self._exchange.accept(message, time.monotonic()):
-                    self._flight.follow(message.plan, captured_at)
+            case Snapshot():
+                self._flight.round.take_photo(message.goal)
+                self.server.post(Role.PILOT, message)
             case PlannerReady():
                 self._planner = message
             case Failure() | CameraTrouble():
@@ -178,7 +200,7 @@ class Station:
             case Action.SHARE:
                 self._tasks.create_task(self._share())
             case action:
-                return self._flight.command(action, supervisor or "The pilot")
+                return self._flight.command(action, supervisor or "The pilot", command.leg, command.nudge)
         return None
 
     async def _share(self) -> None:
@@ -187,12 +209,21 @@ class Station:
         except (InputError, OSError) as error:
             self._publish(Reply(action=Action.SHARE, refusal=str(error)))
 
+    def _take_plan(self, reply: PlanReply) -> None:
+        request = self._exchange.accept(reply, time.monotonic())
+        reply = reply.model_copy(update={"odometry": request and request.odometry})
+        self._recorder.record(reply)
+        if request and self._flight.wants_plans:
+            self._judged = request, reply.plan
+            self._flight.follow(reply.plan, request.odometry)
+            self.server.post(Role.PILOT, reply)
+
     def _take_frame(self, frame: Frame) -> None:
         pose = self._vehicle.reports.history.at(self._exchange.captured_s(frame))
         if not self._exchange.is_live(frame, pose):
             return
         self._show(frame)
-        if pose and (request := self._exchange.request_for(frame, pose, time.monotonic())):
+        if pose and (request := self._exchange.request_for(frame, pose, self._flight, time.monotonic())):
             self._recorder.record(request)
             self.server.post(Role.PLANNER, request)
 

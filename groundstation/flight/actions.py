@@ -8,8 +8,19 @@ from groundstation.flight.situation import Situation
 from groundstation.messages import Action, Mode, Phase
 from groundstation.mission.schema import FENCE_HEIGHT_MARGIN_M
 
-FLIGHT_ACTIONS = (Action.START, Action.RESUME, Action.ABORT, Action.LAND, Action.RETURN, Action.RETRACE, Action.KILL)
-TO_THE_PHOTO = (Phase.ENGAGING, Phase.TAKING_OFF, Phase.NAVIGATING)
+FLIGHT_ACTIONS = (
+    Action.START,
+    Action.RESUME,
+    Action.ABORT,
+    Action.LAND,
+    Action.RETURN,
+    Action.RETRACE,
+    Action.APPROVE,
+    Action.CONFIRM,
+    Action.NUDGE,
+    Action.KILL,
+)
+TO_THE_PHOTO = (Phase.ENGAGING, Phase.TAKING_OFF, Phase.NAVIGATING, Phase.AT_GOAL)
 NOT_IN_CONTROL = "PX4 or the radio pilot has control, and the station is commanding nothing"
 _NOT_OUR_AIRCRAFT = {Condition.NOT_PX4, Condition.WRONG_VEHICLE, Condition.TWO_VEHICLES}
 _STILL_M_S = 0.3
@@ -25,6 +36,8 @@ def refusal(action: Action, phase: Phase, situation: Situation, has_begun: bool)
         return stranger.words
     if action is Action.KILL:
         return None
+    if action in (Action.APPROVE, Action.CONFIRM, Action.NUDGE):
+        return _refusal_to_move(action, phase, situation)
     if action is Action.LAND:
         return "The aircraft is already landing" if phase is Phase.LANDING else None
     if action is Action.ABORT and phase is Phase.RELEASED:
@@ -34,13 +47,17 @@ def refusal(action: Action, phase: Phase, situation: Situation, has_begun: bool)
     return None if action is Action.ABORT else _refusal_to_come_home(action, phase, situation)
 
 
+def is_still(situation: Situation) -> bool:
+    return math.hypot(*situation.aircraft.velocity_m_s) < _STILL_M_S
+
+
 def is_done(action: Action, phase: Phase, situation: Situation) -> bool:
     aircraft = situation.aircraft
     if Condition.NO_TELEMETRY in situation.conditions:
         return False
     landing_mode = Mode.OFFBOARD if Condition.LAND_FLIES_AWAY in situation.conditions else Mode.LAND
     in_control = aircraft.armed and aircraft.mode is Mode.OFFBOARD
-    stopped = phase is Phase.HOLDING and in_control and math.hypot(*aircraft.velocity_m_s) < _STILL_M_S
+    stopped = phase is Phase.HOLDING and in_control and is_still(situation)
     return {
         Action.START: in_control and phase in TO_THE_PHOTO,
         Action.RESUME: in_control and phase in TO_THE_PHOTO,
@@ -49,7 +66,19 @@ def is_done(action: Action, phase: Phase, situation: Situation) -> bool:
         Action.RETURN: aircraft.mode is Mode.RETURN,
         Action.RETRACE: in_control and phase is Phase.RETRACING,
         Action.KILL: not aircraft.armed,
-    }[action]
+    }.get(action, in_control)
+
+
+def _refusal_to_move(action: Action, phase: Phase, situation: Situation) -> str | None:
+    if phase is not (Phase.NAVIGATING if action is Action.APPROVE else Phase.HOLDING):
+        return "No leg is waiting" if action is Action.APPROVE else "The aircraft is not holding"
+    conditions = situation.conditions
+    # A nudge may be what gets the aircraft over clear ground to land, whatever ended the flight.
+    obstacle = worst(conditions, Effect.ABORT if action is Action.NUDGE else Effect.PAUSE)
+    obstacle = obstacle or worst(conditions & {Condition.SUPERVISOR_LATCH, Condition.TAKEOFF_UNKNOWN})
+    if obstacle:
+        return obstacle.words
+    return None if situation.aircraft.mode is Mode.OFFBOARD else NOT_IN_CONTROL
 
 
 def _refusal_to_fly(action: Action, phase: Phase, situation: Situation, has_begun: bool) -> str | None:

@@ -10,7 +10,7 @@ import shapely
 
 from groundstation.messages import Boundary, Vector
 from groundstation.mission.schema import COAST_S, FENCE_HEIGHT_MARGIN_M, Mission, Zone
-from planner.interface import Array, Plan, Pose, yaw_rotation
+from planner.interface import Array, Plan, Pose, Room, yaw_rotation
 
 MAX_WAYPOINTS = 64
 MAX_PLAN_REACH_M = 60.0
@@ -19,6 +19,7 @@ DRIFT_SHARE = 0.02
 """Without GPS, the margin grows by this share of the distance flown."""
 _CIRCLE_SIDES = 32
 _NEAR_M = 1.0
+_ROOM_DIRECTIONS, _ROOM_REACH_M = 36, 200.0
 
 
 class Airspace:
@@ -95,8 +96,7 @@ class Airspace:
 
     def confine(self, path: list[Pose], here: Pose) -> list[Pose]:
         """Moves each waypoint far enough inside to stop, and ends the path where a leg would leave that room."""
-        drift_m = 0 if self.takeoff_deg else DRIFT_SHARE * self.flown_m
-        room = _inset(self._area, self._mission.coast_m + math.ceil(2 * drift_m) / 2)
+        room = self._room()
         if room.is_empty:
             return []
         confined: list[Pose] = []
@@ -112,6 +112,22 @@ class Airspace:
                 break
             start = end
         return confined
+
+    def room_at(self, here: Pose) -> Room:
+        """Tells the planner what `confine` would allow."""
+        room, low, high = self._room(), *(self.at_allowed_height(replace(here, down_m=far)) for far in (1e6, -1e6))
+        if room.is_empty:
+            return Room(low.down_m, high.down_m, (0.0,) * _ROOM_DIRECTIONS)
+        start, bearings = _nearest(room, here), np.arange(_ROOM_DIRECTIONS) * math.tau / _ROOM_DIRECTIONS
+        ends = start + _ROOM_REACH_M * np.column_stack([np.cos(bearings), np.sin(bearings)])
+        rays = shapely.linestrings(np.stack(np.broadcast_arrays(start, ends), 1))
+        edges = shapely.intersection(rays, _inset(room, -0.05).boundary)
+        around_m = np.nan_to_num(shapely.distance(shapely.Point(start), edges), nan=_ROOM_REACH_M)
+        return Room(low.down_m, high.down_m, tuple(around_m.round(1).tolist()))
+
+    def _room(self) -> shapely.Geometry:
+        drift_m = 0 if self.takeoff_deg else DRIFT_SHARE * self.flown_m
+        return _inset(self._area, self._mission.coast_m + math.ceil(2 * drift_m) / 2)
 
     def _shape(self, zone: Zone, radius_share: float) -> shapely.Geometry:
         given = np.array(zone.corners_m or zone.corners_deg or [zone.centre_m or zone.centre_deg], float)

@@ -59,6 +59,7 @@ class Condition(Enum):
     TIME_LIMIT = Effect.PAUSE, "The mission's time limit is reached", "Come home or land"
     DISTANCE_LIMIT = Effect.PAUSE, "The mission's distance limit is reached", "Come home or land"
     UNKNOWN_HEALTH = Effect.PAUSE, "Waiting for PX4's estimator, battery and parameters", "Wait a few seconds"
+    RANGE_LOST = Effect.PAUSE, "The range sensor fell silent", "Check it, or resume without it"
     NO_VIDEO = Effect.PAUSE, "No live video from the camera", "Check the camera's sender and camera.url"
     NO_PLANNER = Effect.PAUSE, "The planner is not ready", "Wait for the model to load"
     PLANNER_LATE = Effect.PAUSE, "The planner is not answering", "Close other programs, or use a smaller model"

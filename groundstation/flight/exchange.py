@@ -3,6 +3,7 @@
 import math
 
 from groundstation.flight.conditions import PLANNER_PATIENCE_S, VIDEO_GAP_S, Condition, holding
+from groundstation.flight.machine import Flight
 from groundstation.flight.pictures import RepeatDetector
 from groundstation.messages import Frame, PlanReply, PlanRequest
 from planner.interface import Pose
@@ -39,19 +40,26 @@ class PlanExchange:
         self._frame_s = frame.received_s
         return True
 
-    def request_for(self, frame: Frame, pose: Pose, now_s: float) -> PlanRequest | None:
+    def request_for(self, frame: Frame, pose: Pose, flight: Flight, now_s: float) -> PlanRequest | None:
         """The planner gets one frame at a time, and only a fresh one."""
         is_due = now_s - self._requested_s >= _PLAN_PERIOD_S and now_s - frame.received_s < _FRESH_FRAME_S
         if self._attempt is None or self._pending or not is_due:
             return None
         self._requested_s = now_s
+        airspace = flight.situation.airspace
         self._pending = PlanRequest(
-            attempt=self._attempt, captured_s=self.captured_s(frame), odometry=pose, jpeg=frame.jpeg
+            attempt=self._attempt,
+            goal=flight.round.index,
+            captured_s=self.captured_s(frame),
+            odometry=pose,
+            jpeg=frame.jpeg,
+            scan=flight.situation.guard.scan,
+            room=airspace and airspace.room_at(pose),
         )
         return self._pending
 
-    def accept(self, reply: PlanReply, now_s: float) -> Pose | None:
-        """The pose that the plan is relative to; None if it is stale, or was not asked for."""
+    def accept(self, reply: PlanReply, now_s: float) -> PlanRequest | None:
+        """The request that it answers; None if it is stale, or was not asked for."""
         request = self._pending
         if request is None or reply.captured_s != request.captured_s:
             return None
@@ -59,4 +67,4 @@ class PlanExchange:
         if request.attempt != self._attempt or now_s - request.captured_s > PLANNER_PATIENCE_S:
             return None
         self._answered_s = now_s
-        return request.odometry
+        return request

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 from groundstation.flight import actions, steering
 from groundstation.flight.actions import FLIGHT_ACTIONS, TO_THE_PHOTO
+from groundstation.flight.approval import LegApproval
 from groundstation.flight.conditions import Condition, Effect, by_severity, worst
 from groundstation.flight.modes import ModeWatch
 from groundstation.flight.path import PathFollower
+from groundstation.flight.round import Round
 from groundstation.flight.situation import Situation
 from groundstation.messages import Action, Mode, Outcome, Phase, Progress, Request, Setpoint, Status, Telemetry
 from groundstation.mission.schema import Mission
-from planner.interface import Plan, Pose, Verdict
+from planner.interface import Plan, Pose, Verdict, Waypoint
 
 PLAN_LIFETIME_S = 4.0
 _STREAM_BEFORE_OFFBOARD_S = 1.0
@@ -25,6 +27,7 @@ _HANDOVERS = {Phase.LANDING: Mode.LAND, Phase.RETURNING: Mode.RETURN}
 class Output:
     setpoint: Setpoint | None = None
     request: Request | None = None
+    wants_photo: bool = False
 
 
 class Flight:
@@ -35,7 +38,8 @@ class Flight:
         self.phase, self.reason = Phase.ON_GROUND, ""
         self.outcome: Outcome | None = None
         self.attempt = 0
-        self._has_begun = self._may_arm = False
+        self.round, self._approval = Round(mission.goals), LegApproval()
+        self._has_begun = self._may_arm = self._is_climbing = False
         self._phase_began_s = self._plan_expires_s = self._commanded_s = -math.inf
         self._last_action: tuple[Action, Progress] | None = None
         self._follower: PathFollower | None = None
@@ -46,13 +50,13 @@ class Flight:
 
     @property
     def wants_plans(self) -> bool:
-        return self.phase is Phase.NAVIGATING
+        return self.phase is Phase.NAVIGATING and not self._approval.proposed
 
     def status(self) -> Status:
-        airspace = self.situation.airspace
+        airspace, is_blocked = self.situation.airspace, self._follower and self._follower.is_blocked
         return Status(
             phase=self.phase,
-            reason=self.reason,
+            reason=f"Held back by the range guard. {self.reason}" if is_blocked else self.reason,
             outcome=self.outcome,
             checks=tuple(condition.check for condition in by_severity(self.situation.conditions)),
             actions=tuple(action for action in FLIGHT_ACTIONS if self._refusal(action) is None),
@@ -60,17 +64,30 @@ class Flight:
             takeoff=airspace.takeoff if airspace else None,
             path=tuple(self._follower.path) if self._follower else (),
             flown_m=airspace.flown_m if airspace else 0.0,
+            goal=self.round.index,
+            proposed_leg=tuple(self._approval.proposed),
+            leg_number=self._approval.number,
+            time_left_s=self.situation.time_left_s,
         )
 
-    def command(self, action: Action, by: str = "The pilot") -> str | None:
+    def command(self, action: Action, by: str = "The pilot", leg: int = 0, nudge: Waypoint | None = None) -> str | None:
         """Returns why it was refused, or None."""
-        if refusal := self._refusal(action):
+        refusal = self._refusal(action)
+        if not refusal and action is Action.APPROVE and leg != self._approval.number:
+            refusal = "Another leg is proposed now: look again"
+        elif not refusal and action is Action.NUDGE and self._follower:
+            refusal = steering.nudge(self._follower, self.situation, nudge)
+        if refusal:
             return refusal
         self._last_action, self._commanded_s = (action, Progress.PENDING), self.situation.now_s
         reason = f"{by} pressed {action.value.title()}"
         match action:
             case Action.START | Action.RESUME:
-                self.attempt, self.outcome, self._has_begun = self.attempt + 1, None, True
+                # Told that "probably here" is wrong, the same navigator searches on.
+                trail = self.situation.trail
+                self.attempt += not (self._awaits_confirmation() and trail and trail.is_sound)
+                self.round.index *= action is Action.RESUME
+                self.outcome, self._has_begun = None, True
                 self._may_arm = self.phase is Phase.ON_GROUND
                 self._take_control()
                 self._enter(Phase.ENGAGING, "Entering Offboard mode")
@@ -86,20 +103,32 @@ class Flight:
                 self._end(Phase.RETRACING, reason)
             case Action.KILL:
                 self._release(reason)
+            case Action.APPROVE if self._follower:
+                self._approval.approve(self._follower)
+                self.reason = "Flying the approved leg"
+            case Action.CONFIRM:
+                self._arrive(f"{by} confirmed the place")
         return None
 
     def follow(self, plan: Plan, captured_at: Pose) -> None:
         if self.phase is not Phase.NAVIGATING:
             return
         assert self.situation.airspace and self._follower
-        if plan.verdict is not Verdict.FLYING:
+        if plan.verdict is Verdict.ARRIVED:
+            self._arrive(plan.reason)
+        elif plan.verdict is not Verdict.FLYING:
             self._hold(plan.reason, Outcome(plan.verdict))
         elif (path := self.situation.airspace.path_for(plan, captured_at, self._follower.pose)) is None:
             self._hold(Condition.WILD_PLAN.words)
         else:
             is_fenced = self.situation.airspace.holds_back(plan, captured_at, path)
-            self._follower.path = path
-            self.reason = f"Held back by the fence. {plan.reason}" if is_fenced else plan.reason
+            if self.situation.needs_approval:
+                self._approval.offer(path, self._follower)
+            else:
+                self._approval.reset()
+                self._follower.path = path
+            self.reason = "Waiting for the pilot to approve the next leg" if self._approval.proposed else plan.reason
+            self.reason = "Held back by the fence. " * is_fenced + self.reason
             self._plan_expires_s = self.situation.now_s + PLAN_LIFETIME_S
 
     def tick(self, now_s: float, telemetry: Telemetry | None, station_conditions: set[Condition]) -> Output:
@@ -114,7 +143,15 @@ class Flight:
             self._enter(Phase.RELEASED, "The aircraft was armed by someone else")
         request = self._modes.ration(self._progress() or (self._last_word() if was_streaming else None), now_s)
         self._judge_last_action()
-        return Output(self._follower.advance(elapsed_s) if self._follower else None, request)
+        if self._follower is None:
+            return Output(None, request)
+        is_unguarded = self.phase is Phase.LANDING or (self.phase is Phase.TAKING_OFF and self._is_climbing)
+        setpoint = self._follower.advance(elapsed_s, None if is_unguarded else self.situation.guard)
+        is_still = self.phase is Phase.AT_GOAL and self._follower.at_rest and actions.is_still(self.situation)
+        return Output(setpoint, request, is_still and self.round.ask_for_photo())
+
+    def _awaits_confirmation(self) -> bool:
+        return self.phase is Phase.HOLDING and self.outcome is Outcome.PROBABLY_HERE
 
     def _refusal(self, action: Action) -> str | None:
         if (
@@ -123,7 +160,11 @@ class Flight:
             and self._modes.is_surprising(self.situation.aircraft.mode)
         ):
             return actions.NOT_IN_CONTROL
-        return actions.refusal(action, self.phase, self.situation, self._has_begun)
+        if refusal := actions.refusal(action, self.phase, self.situation, self._has_begun):
+            return refusal
+        if action is Action.APPROVE and not self._approval.proposed:
+            return "No leg is waiting"
+        return "There is no place to confirm" if action is Action.CONFIRM and not self._awaits_confirmation() else None
 
     def _judge_last_action(self) -> None:
         if self._last_action and self._last_action[1] is not Progress.DONE:
@@ -204,13 +245,18 @@ class Flight:
         situation, aircraft = self.situation, self.situation.aircraft
         match self.phase:
             case Phase.ENGAGING:
-                self._enter(Phase.TAKING_OFF, "Climbing" if steering.begin_climb(follower, situation) else "Steadying")
+                self._is_climbing = steering.begin_climb(follower, situation)
+                self._enter(Phase.TAKING_OFF, "Climbing" if self._is_climbing else "Steadying")
             case Phase.TAKING_OFF if steering.climb(follower, situation):
                 self._enter(Phase.NAVIGATING, "Waiting for the first plan")
             case Phase.NAVIGATING if situation.airspace:
-                has_expired = situation.now_s > self._plan_expires_s
+                has_expired = situation.now_s > self._plan_expires_s and not self._approval.is_flying
                 if has_expired or situation.airspace.would_coast_out(aircraft.pose, aircraft.velocity_m_s):
                     follower.path = []
+            case Phase.AT_GOAL if self.round.photo_has_failed(situation.now_s):
+                self._hold("The photo on arrival could not be taken")
+            case Phase.AT_GOAL if self.round.may_leave(situation.now_s):
+                self._leave_goal()
             case Phase.RETRACING if follower.has_finished and follower.path:
                 self._hold("Above the takeoff point")
             case Phase.RETRACING if follower.has_finished:
@@ -218,6 +264,23 @@ class Flight:
             case Phase.LANDING if steering.descend(follower, situation):
                 follower.path = []
                 self._modes.want(Mode.LAND, aircraft.mode)
+
+    def _arrive(self, reason: str) -> None:
+        self._take_control()
+        self.outcome = None
+        self.round.arrive(self.situation.now_s, reason)
+        self._enter(Phase.AT_GOAL, reason)
+
+    def _leave_goal(self) -> None:
+        if not self.round.is_at_last:
+            self.round.index, self.attempt = self.round.index + 1, self.attempt + 1
+            self._enter(Phase.NAVIGATING, "Waiting for the first plan")
+            return
+        reason, then = self.round.arrival_words, self.situation.mission.flight.on_arrival
+        self._hold(reason, Outcome.ARRIVED)
+        if then != "hold":
+            refusal = self.command(Action(then))
+            self.reason = f"{reason}. It cannot {then}: {refusal}" if refusal else reason
 
     def _progress_handover(self) -> Request | None:
         follower, request = self._follower, Request(_HANDOVERS[self.phase])
@@ -279,3 +342,4 @@ class Flight:
 
     def _enter(self, phase: Phase, reason: str) -> None:
         self.phase, self.reason, self._phase_began_s, self._waiting_abort = phase, reason, self.situation.now_s, None
+        self._approval.reset()

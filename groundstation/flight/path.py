@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from groundstation.flight.guard import RangeGuard
 from groundstation.messages import Setpoint
 from planner.interface import Array, Pose, wrap_angle
 
@@ -15,6 +16,7 @@ YAW_RATE_RAD_S = math.radians(45)
 _FACING_RAD = math.radians(35)
 _CORNER_M = 1.5
 _SETTLING_S = 0.4
+_BLOCKED_SHARE, _TOO_FAST_SHARE = 0.1, 0.9
 
 
 class PathFollower:
@@ -24,6 +26,8 @@ class PathFollower:
         self._position, self._yaw = start.position, start.yaw_rad
         self._velocity = np.array(velocity_m_s, float)
         self.speed_m_s = speed_m_s
+        self.is_blocked = False
+        """The range guard has brought it to rest, short of its path's end."""
         self.turns_first = False
         """Wait until the heading is nearly the waypoint's before moving."""
 
@@ -39,11 +43,16 @@ class PathFollower:
     def has_finished(self) -> bool:
         return self.at_rest and (not self.path or self.pose.distance_to(self.path[-1]) < 0.1)
 
-    def advance(self, elapsed_s: float) -> Setpoint:
+    def advance(self, elapsed_s: float, guard: RangeGuard | None = None) -> Setpoint:
         while len(self.path) > 1 and self.pose.distance_to(self.path[0]) < _CORNER_M:
             del self.path[0]
-        limit = ACCELERATION_M_S2 if self.path else BRAKING_M_S2
-        change = _at_most(self._wanted_velocity() - self._velocity, limit * elapsed_s)
+        wanted, limit = self._wanted_velocity(), ACCELERATION_M_S2 if self.path else BRAKING_M_S2
+        share = guard.allowed_share(self._position, wanted) if guard else 1.0
+        self.is_blocked = share < _BLOCKED_SHARE and self.at_rest
+        # In a turn it still moves the old way, so that way must have room too.
+        if guard and guard.allowed_share(self._position, self._velocity) < _TOO_FAST_SHARE:
+            share, limit = 0.0, BRAKING_M_S2
+        change = _at_most(wanted * share - self._velocity, limit * elapsed_s)
         self._position = self._position + (self._velocity + change / 2) * elapsed_s
         self._velocity = self._velocity + change
         if self.path:

@@ -4,6 +4,7 @@ import math
 
 from groundstation.flight.airspace import Airspace
 from groundstation.flight.conditions import LINK_GAP_S, Condition, holding
+from groundstation.flight.guard import RangeGuard
 from groundstation.flight.jumps import JumpDetector
 from groundstation.flight.preflight import Parameters, aircraft_conditions
 from groundstation.flight.trail import Trail
@@ -29,6 +30,8 @@ class Situation:
         self.airspace: Airspace | None = None
         """It follows the aircraft until that arms."""
         self.trail: Trail | None = None
+        self.guard = RangeGuard()
+        self._saw_around = False
         self.conditions = {Condition.NO_TELEMETRY}
         self.overridden: set[Condition] = set()
         self._counted_at = Pose(0, 0, 0)
@@ -46,13 +49,27 @@ class Situation:
             return False
         return self.airspace is None or abs(self.airspace.height_m(self.telemetry.pose)) > _AIRBORNE_M
 
+    @property
+    def needs_approval(self) -> bool:
+        """Of each leg, by the pilot."""
+        choice = self.mission.flight.approve_legs
+        return choice == "always" or (choice == "auto" and not (self.mission.vehicle.simulated or self._saw_around))
+
+    @property
+    def time_left_s(self) -> float | None:
+        if not (self.airspace and self.telemetry and self.telemetry.armed):
+            return None
+        return max(self.mission.flight.time_limit_s - (self.now_s - self._disarmed_s), 0)
+
     def update(
         self, now_s: float, telemetry: Telemetry | None, others: set[Condition], phase: Phase, setpoint: Pose | None
     ) -> None:
         stalled = phase is not Phase.ON_GROUND and now_s - self.now_s > LINK_GAP_S
         self.now_s, self.telemetry = now_s, telemetry or self.telemetry
         conditions = others | aircraft_conditions(now_s, telemetry, self.parameters)
-        conditions |= holding({Condition.STATION_STALLED: stalled})
+        self.guard.forget_old(now_s)
+        saw_around, self._saw_around = self._saw_around, self.guard.sees_around
+        conditions |= holding({Condition.STATION_STALLED: stalled, Condition.RANGE_LOST: saw_around > self._saw_around})
         if telemetry and Condition.NO_TELEMETRY not in conditions:
             jumped = self._jumps.has_jumped(telemetry)
             if Condition.UNKNOWN_HEALTH not in conditions or phase in (Phase.ON_GROUND, Phase.RELEASED):
@@ -104,7 +121,7 @@ class Situation:
             Condition.FENCE_NEEDS_GPS: not airspace.is_complete,
             Condition.TAKEOFF_NEAR_FENCE: airspace.is_complete and not airspace.has_room_at_takeoff,
             Condition.OUTSIDE_FENCE: phase is Phase.NAVIGATING and not airspace.contains(telemetry.pose),
-            Condition.TIME_LIMIT: telemetry.armed and self.now_s - self._disarmed_s > limits.time_limit_s,
+            Condition.TIME_LIMIT: self.time_left_s == 0,
             Condition.DISTANCE_LIMIT: airspace.flown_m > limits.distance_limit_m,
         }
         return holding(checks)

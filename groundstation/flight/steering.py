@@ -1,11 +1,14 @@
 """The paths that the station makes itself, without the planner."""
 
-from dataclasses import replace
+import math
+from dataclasses import astuple, replace
 
 from groundstation.flight.path import PathFollower
 from groundstation.flight.situation import Situation
+from planner.interface import Waypoint
 
 RETRACE_SPEED_M_S = 1.5
+NUDGE_M, NUDGE_RAD, _NUDGE_M_S = 1.0, math.radians(15), 0.7
 _DESCENT_M_S = 0.7
 _SPOOLING_LEAD_M, _SPOOLING_M_S = 1.0, 0.2
 _STEADY_M = 0.7
@@ -34,6 +37,23 @@ def begin_retrace(follower: PathFollower, situation: Situation) -> None:
     assert situation.airspace and situation.trail
     follower.path = [situation.airspace.at_allowed_height(pose) for pose in situation.trail.way_home(follower.pose)]
     follower.speed_m_s, follower.turns_first = min(situation.mission.flight.speed_m_s, RETRACE_SPEED_M_S), True
+
+
+def nudge(follower: PathFollower, situation: Situation, move: Waypoint | None) -> str | None:
+    """Returns why it was refused, or None."""
+    assert situation.airspace
+    if not (move and math.hypot(*astuple(move)[:3]) <= NUDGE_M + 1e-6 and abs(move.turn_rad) <= NUDGE_RAD + 1e-6):
+        return f"A nudge is at most {NUDGE_M:g} m and {math.degrees(NUDGE_RAD):.0f} degrees"
+    if not follower.has_finished and not follower.is_blocked:
+        return "The aircraft is still moving"
+    wanted = follower.pose.moved_by(move)
+    allowed = situation.airspace.confine([wanted], follower.pose)
+    if not allowed or allowed[0].distance_to(wanted) > 0.1:
+        return "The fence is too near"
+    if situation.guard.allowed_share(follower.pose.position, wanted.position - follower.pose.position) < 0.3:
+        return "An obstacle is too near, or the range sensor does not see that way"
+    follower.path, follower.speed_m_s = [wanted], _NUDGE_M_S
+    return None
 
 
 def descend(follower: PathFollower, situation: Situation) -> bool:

@@ -19,7 +19,7 @@ _PING_PERIOD_S = 1.0
 class Outbox:
     """For a process on this laptop."""
 
-    _ONLY_THE_NEWEST_MATTERS = frozenset({"frame", "telemetry"})
+    _ONLY_THE_NEWEST_MATTERS = frozenset({"frame", "telemetry", "range_scan"})
 
     def __init__(self, socket: web.WebSocketResponse) -> None:
         self.socket = socket
@@ -61,7 +61,7 @@ class RemoteOutbox(Outbox):
     The supervisor pings again when the pong has come, so the network never holds more than one picture.
     """
 
-    _ONLY_THE_NEWEST_MATTERS = frozenset({"telemetry", "status", "frame"})
+    _ONLY_THE_NEWEST_MATTERS = frozenset({"telemetry", "status", "frame", "range_scan"})
     _pong: Pong | None = None
     _clock_is_known = False
 

@@ -17,7 +17,8 @@ from mavsdk.asyncio.exceptions import MavsdkConnectionError
 from mavsdk.logging import log_subscribe
 from mavsdk.plugins.mavlink_direct import MavlinkDirect, MavlinkDirectError, MavlinkMessage
 
-from groundstation.messages import AutopilotText, Failure, Mavlink, Request, Setpoint
+from groundstation.messages import AutopilotText, Failure, Mavlink, RangeScan, Request, Setpoint
+from groundstation.vehicle import ranges
 from groundstation.vehicle.reports import GLOBAL_RATES_HZ, MESSAGES, RATES_HZ, Reports
 from groundstation.vehicle.setup import VehicleSetup
 
@@ -41,10 +42,12 @@ class VehicleLink:
     """Follows the first autopilot that it hears, and no other."""
 
     def __init__(
-        self, publish: Callable[[AutopilotText | Failure], None], tap: Callable[[Mavlink], None] = lambda _: None
+        self,
+        publish: Callable[[AutopilotText | Failure | RangeScan], None],
+        tap: Callable[[Mavlink], None] = lambda _: None,
     ) -> None:
         """`tap` gets every message heard, on MAVSDK's thread, and every one sent from here. It must not wait."""
-        self.reports = Reports()
+        self.reports, self._ranges = Reports(), ranges.Ranges()
         self._publish, self._tap = publish, tap
         self._direct: Any = None
         self._system_id = 0
@@ -96,14 +99,14 @@ class VehicleLink:
         loop = asyncio.get_running_loop()
 
         def hear(message: Any, _: object) -> None:
-            if message.message_name in MESSAGES:
+            if message.message_name in MESSAGES or message.message_name in ranges.RATES_HZ:
                 loop.call_soon_threadsafe(self._receive, message, time.monotonic())
             self._tap(
                 Mavlink(message.message_name, message.system_id, message.component_id, False, message.fields_json)
             )
 
         self._direct.subscribe_message("", hear)
-        rates = RATES_HZ | GLOBAL_RATES_HZ
+        rates = RATES_HZ | GLOBAL_RATES_HZ | ranges.RATES_HZ
         wanted = list(rates)
         while True:
             for name in wanted:
@@ -115,9 +118,14 @@ class VehicleLink:
             wanted = self.reports.missing(time.monotonic())
 
     def _receive(self, message: Any, received_s: float) -> None:
-        if (message.system_id, message.component_id) != (self._system_id, _AUTOPILOT_COMPONENT):
+        if message.system_id != self._system_id:
             return
-        if text := self.reports.add(message.message_name, json.loads(message.fields_json), received_s):
+        name, component, fields = message.message_name, message.component_id, json.loads(message.fields_json)
+        if name in ranges.RATES_HZ:
+            pose = self.reports.history.latest()
+            if pose and (scan := self._ranges.add(name, component, fields, pose, received_s)):
+                self._publish(RangeScan(received_s=received_s, scan=scan))
+        elif component == _AUTOPILOT_COMPONENT and (text := self.reports.add(name, fields, received_s)):
             self._publish(text)
 
     def _command(self, command: int, *parameters: float) -> None:

@@ -1,0 +1,91 @@
+"""Joins OBSTACLE_DISTANCE and DISTANCE_SENSOR messages, from any part of the aircraft, into one scan."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from planner.interface import Array, Pose, Scan, wrap_angle
+
+RATES_HZ = {"OBSTACLE_DISTANCE": (330, 10), "DISTANCE_SENSOR": (132, 10)}
+_SECTORS = 72
+_SECTOR_RAD = math.tau / _SECTORS
+_FRESH_S, _PERIOD_S = 0.5, 0.15
+_UNKNOWN_CM, _INVALID_SIGNAL = 65535, 1
+_NORTH_ALIGNED_FRAMES, _BODY_FRAME = (0, 1), 12
+_LEVEL_ORIENTATIONS, _UP, _DOWN = range(8), 24, 25
+_MAX_SOURCES = 32
+
+
+class _Beams(NamedTuple):
+    received_s: float
+    bearings_rad: Array
+    width_rad: float
+    clear_m: Array
+    """NaN is unknown."""
+    reach_m: float
+
+
+class Ranges:
+    def __init__(self) -> None:
+        self._level: dict[tuple[int, ...], _Beams] = {}
+        self._vertical: dict[int, tuple[float, float]] = {}
+        self._scanned_s = -math.inf
+
+    def add(self, name: str, component: int, fields: dict[str, Any], pose: Pose, received_s: float) -> Scan | None:
+        """Every ring gives a scan. Single beams give one only when no ring has lately."""
+        fresh = [(source, beams) for source, beams in self._level.items() if received_s - beams.received_s < _FRESH_S]
+        self._level = dict(fresh[-_MAX_SOURCES:])
+        if name == "OBSTACLE_DISTANCE":
+            self._add_ring(component, fields, pose, received_s)
+        else:
+            self._add_beam(component, fields, pose, received_s)
+            if received_s - self._scanned_s < _PERIOD_S:
+                return None
+        self._scanned_s = received_s
+        return self._scan(pose, received_s)
+
+    def _add_ring(self, component: int, fields: dict[str, Any], pose: Pose, received_s: float) -> None:
+        step_rad = math.radians(fields.get("increment_f") or fields["increment"])
+        frame, offset_deg = fields.get("frame", 0), fields.get("angle_offset") or 0
+        if step_rad and frame in (*_NORTH_ALIGNED_FRAMES, _BODY_FRAME):
+            # Wide sectors go round before the array ends, and senders leave the rest at anything.
+            centimetres = np.array(fields["distances"][: math.ceil(math.tau / abs(step_rad) - 1e-6)], float)
+            first_rad = math.radians(offset_deg) + pose.yaw_rad * (frame == _BODY_FRAME)
+            bearings = first_rad + step_rad * np.arange(len(centimetres))
+            clear_m = np.where(centimetres == _UNKNOWN_CM, np.nan, centimetres / 100)
+            beams = _Beams(received_s, bearings, abs(step_rad), clear_m, fields["max_distance"] / 100)
+            self._level[component, round(offset_deg)] = beams
+
+    def _add_beam(self, component: int, fields: dict[str, Any], pose: Pose, received_s: float) -> None:
+        orientation, clear_m, reach_m = (
+            fields["orientation"],
+            fields["current_distance"] / 100,
+            fields["max_distance"] / 100,
+        )
+        if fields.get("signal_quality") == _INVALID_SIGNAL or fields["current_distance"] == _UNKNOWN_CM:
+            return
+        if orientation in _LEVEL_ORIENTATIONS:
+            bearing, width_rad = (
+                np.array([pose.yaw_rad + orientation * math.tau / 8]),
+                fields.get("horizontal_fov") or 0,
+            )
+            self._level[component, orientation, fields["id"]] = _Beams(
+                received_s, bearing, width_rad, np.array([clear_m]), reach_m
+            )
+        elif orientation in (_UP, _DOWN) and clear_m <= reach_m:
+            self._vertical[orientation] = received_s, clear_m
+
+    def _scan(self, pose: Pose, now_s: float) -> Scan:
+        centres = pose.yaw_rad + np.arange(_SECTORS)[:, None] * _SECTOR_RAD
+        echo_m, reach_m = np.full(_SECTORS, np.inf), np.full(_SECTORS, np.nan)
+        for beams in self._level.values():
+            covers = np.abs(wrap_angle(centres - beams.bearings_rad)) <= max(beams.width_rad, _SECTOR_RAD) / 2 + 1e-6
+            covers &= ~np.isnan(beams.clear_m)
+            echo_m = np.minimum(
+                echo_m, np.where(covers & (beams.clear_m <= beams.reach_m), beams.clear_m, np.inf).min(1)
+            )
+            reach_m = np.fmax(reach_m, np.where(covers.any(1), beams.reach_m, np.nan))
+        around_m = tuple(None if math.isnan(each) else each for each in np.minimum(echo_m, reach_m).tolist())
+        fresh = {side: clear_m for side, (when_s, clear_m) in self._vertical.items() if now_s - when_s < _FRESH_S}
+        return Scan(pose, around_m, tuple(np.isfinite(echo_m).tolist()), fresh.get(_DOWN), fresh.get(_UP))

@@ -1,0 +1,117 @@
+"""The core's range guard, and the MAVLink messages that feed it."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rig import OPEN_COUNTRY, OPEN_FIELD, Rig
+
+from groundstation.flight.conditions import Condition
+from groundstation.messages import Action, Phase
+from groundstation.sim.ranging import RangeSensor
+from groundstation.sim.scenery import Rect, Shape, Solid
+from groundstation.vehicle.ranges import Ranges
+from planner.interface import Pose, Waypoint
+
+
+def beside(*boxes, field_deg=360, **limits):
+    """A hovering rig among boxes (south, west, north, east, top), in metres from the takeoff point."""
+    solids = [Solid(Shape.BOX, Rect(*np.add(box[:4], OPEN_FIELD.north_m)), 0, box[4], (0, 0, 0)) for box in boxes]
+    rig, sensor = Rig(**limits), RangeSensor(replace(OPEN_COUNTRY, solids=[*solids, *OPEN_COUNTRY.solids]))
+
+    def sense(aircraft):
+        readings = sensor.scan(aircraft.pose)
+        readings.around_m[np.abs((np.arange(72) * 5 + 180) % 360 - 180) > field_deg / 2] = math.nan
+        return readings.as_scan(aircraft.odometry)
+
+    rig.press(Action.START).run(8)
+    rig.sense = sense
+    return rig.run(0.2)
+
+
+@settings(max_examples=5)
+@given(st.floats(4, 22), st.floats(-0.7, 0.7))
+def test_a_planner_cannot_fly_the_aircraft_into_a_wall(wall_m, bearing):
+    rig = beside((wall_m, -60, 60, 60, 30))
+    rig.heading_for = Waypoint(20 * math.cos(bearing), 20 * math.sin(bearing), 0, 0)
+    rig.run(14)
+    assert 0.9 < wall_m - max(place[0] for place in rig.track) < 2.5
+    assert rig.flight.status().reason.startswith("Held back by the range guard")
+    rig.heading_for = Waypoint(-20, 0, 0, 0)
+    assert wall_m - rig.run(3).track[-1][0] > 4
+
+
+def test_it_stops_above_a_roof():
+    rig = beside((5, -20, 60, 20, 3.5), fence={"floor_m": 1})
+    rig.heading_for = Waypoint(20, 0, 0, 0)
+    rig.run(4).heading_for = Waypoint(0, 0, 5, 0)
+    assert -rig.run(6).track[-1][2] == pytest.approx(4.9, abs=0.4)
+
+
+def test_it_moves_only_where_a_forward_sensor_looks():
+    rig = beside(field_deg=90)
+    rig.heading_for = Waypoint(0, 20, 0, 0)
+    assert abs(rig.run(3).track[-1][1]) < 0.1
+    rig.heading_for = Waypoint(20, 0, 0, 0)
+    assert rig.run(3).track[-1][0] > 4
+
+
+def test_losing_range_data_holds_and_then_the_pilot_approves_each_leg():
+    rig = beside(approve_legs="auto")
+    rig.heading_for = Waypoint(10, 0, 0, 0)
+    assert rig.run(3).speed > 2
+    rig.sense = None
+    rig.run(5)
+    assert (rig.flight.phase, rig.flight.reason) == (Phase.HOLDING, Condition.RANGE_LOST.words)
+    rig.press(Action.RESUME).run(4)
+    assert rig.speed < 0.2 and rig.flight.status().proposed_leg
+
+
+def ring(distances, **fields):
+    padded = [*distances, *[65535] * 72][:72]
+    return {"distances": padded, "increment": 5, "max_distance": 1000, "frame": 12} | fields
+
+
+def echo_bearings(scan):
+    return [round(math.degrees(math.atan2(east, north))) for north, east, _ in scan.echo_points()]
+
+
+@pytest.mark.parametrize(
+    ("fields", "bearings"),
+    [
+        (ring([1001, 1001, 400]), [100]),
+        (ring([1001, 1001, 400], frame=0), [10]),
+        (ring([1001, 1001, 400], increment_f=-5.0, angle_offset=-30.0), [50]),
+        (ring([1001, 400, 1001], increment=0, increment_f=1.2), [90]),
+        (ring([400, *[1001] * 7, *[0] * 64], increment=45), [90, 95, 100, 105, 110, 70, 75, 80, 85]),
+        (ring([400], frame=20), []),
+    ],
+)
+def test_rings_are_read_as_mavlink_defines_them(fields, bearings):
+    scan = Ranges().add("OBSTACLE_DISTANCE", 196, fields, Pose(0, 0, 0, math.pi / 2), 0)
+    assert echo_bearings(scan) == bearings
+    assert all(clear == 4 for clear, echo in zip(scan.around_m, scan.echoes, strict=True) if echo)
+
+
+def test_single_beams_veto_but_do_not_count_as_seeing():
+    ranges, beam = Ranges(), {"id": 0, "max_distance": 1200, "current_distance": 300, "signal_quality": 0}
+    ranges.add("DISTANCE_SENSOR", 1, beam | {"orientation": 25}, Pose(0, 0, 0), 0)
+    ranges.add("DISTANCE_SENSOR", 1, beam | {"orientation": 24, "signal_quality": 1}, Pose(0, 0, 0), 0.1)
+    scan = ranges.add("DISTANCE_SENSOR", 1, beam | {"orientation": 2}, Pose(0, 0, 0), 0.2)
+    assert (echo_bearings(scan), scan.below_m, scan.above_m, scan.sees_around) == ([90], 3, None, False)
+    later = ranges.add("DISTANCE_SENSOR", 1, beam | {"orientation": 25}, Pose(0, 0, 0), 1)
+    assert set(later.around_m) == {None}
+
+
+def test_the_station_reads_the_simulators_messages_as_lockstep_does():
+    town = replace(OPEN_COUNTRY, solids=[Solid(Shape.BOX, Rect(5, -9, 30, 4), 0, 20, (0, 0, 0))])
+    pose, ranges = Pose(0, 0, -7, 0.8), Ranges()
+    readings = RangeSensor(town).scan(pose)
+    for message in reversed(readings.as_mavlink(0)):
+        scan = ranges.add(message.get_type(), 196, message.to_dict(), pose, 0)
+    direct = readings.as_scan(pose)
+    assert scan.echoes == direct.echoes and any(scan.echoes)
+    assert [*scan.around_m, scan.below_m] == pytest.approx([*direct.around_m, direct.below_m], abs=0.01)
