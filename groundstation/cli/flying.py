@@ -81,11 +81,11 @@ def has_display() -> bool:
 
 def _demo_session(seed: int, log: Path | None) -> "Session":
     from groundstation.session import Session
-    from groundstation.sim.episodes import make_episode
+    from groundstation.sim.episodes import Rules, make_episode
     from groundstation.sim.missions import episode_mission
     from groundstation.sim.town import Split
 
-    episode = make_episode(Split.TEST, seed, (_DEMO_DISTANCE_M, _DEMO_DISTANCE_M), room_to_land=True)
+    episode = make_episode(Split.TEST, seed, Rules((_DEMO_DISTANCE_M, _DEMO_DISTANCE_M)), room_to_land=True)
     return Session(episode_mission(episode, Path("rendered")), [episode.photograph_goal()], simulate=True, log=log)
 
 

@@ -1,13 +1,15 @@
 """`dataset`, `train` and `evaluate`."""
 
+import json
 from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from groundstation.cli.output import JsonFlag, Workers, progress_report, refusing_bad_input, show
-from groundstation.experiments.choices import Control, Suite
+from groundstation.experiments.choices import Control, Part, Suite
 from planner.choices import Profile, Scorer
 from resources import DEMO_MODEL
 
@@ -50,25 +52,33 @@ def online(
     episodes: Annotated[int, typer.Option(min=1, max=10_000)] = 100,
     seed: Annotated[int, typer.Option(min=0, help="Each seed has towns of its own.")] = 0,
     profile: Profile = Profile.FLIGHT,
-    suite: Annotated[Suite, typer.Option(help="How far the goals are: standard is 45 to 70 m.")] = Suite.STANDARD,
+    suite: Annotated[Suite, typer.Option(help="Which episodes: standard is 45 to 70 m.")] = Suite.STANDARD,
     control: Annotated[Control | None, typer.Option(help="Fly blind, or toward a photo of another town.")] = None,
     scorer: Scorer = Scorer.HEP,
+    without: Annotated[Part | None, typer.Option(help="Leave out the final approach, or the range sensor.")] = None,
+    output: Annotated[Path, typer.Option(file_okay=False, help="For the results and tracks.")] = Path("runs/online"),
     model: Annotated[Path, typer.Option(show_default="the demo model")] = DEMO_MODEL,
     validation: Annotated[bool, typer.Option("--validation", help="Use the towns that are kept for tuning.")] = False,
     workers: Workers = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Fly closed-loop episodes in towns that no model was trained in."""
-    from groundstation.experiments.online import Evaluation, run_episodes, summarise
+    from groundstation.experiments.online import Evaluation, run_episodes
+    from groundstation.experiments.scores import summarise
+    from groundstation.experiments.tracks import draw_tracks
     from groundstation.sim.town import Split
 
-    evaluation = Evaluation(
-        model, seed, Split.VALIDATION if validation else Split.TEST, suite, profile, scorer, control
-    )
-    results = []
+    split = Split.VALIDATION if validation else Split.TEST
+    evaluation, results = Evaluation(model, seed, split, suite, profile, scorer, control, without), []
     with refusing_bad_input(as_json), progress_report() as report:
+        output.mkdir(parents=True, exist_ok=True)
         for result in run_episodes(evaluation, episodes, workers):
             results.append(result)
             report("Flying episodes", len(results), episodes)
-    details = {"per_episode": [asdict(result) for result in results]} if as_json else {}
-    show({**summarise(results, control), **details}, as_json)
+        summary = summarise(results, wrong_goal=control is Control.WRONG_GOAL)
+        details = {"per_episode": [asdict(result) for result in results]}
+        stem = output.resolve() / f"{evaluation.title}_{datetime.now():%Y-%m-%d_%H-%M-%S}"
+        files = {"results": stem.with_suffix(".json"), "tracks": stem.with_suffix(".png")}
+        files["results"].write_text(json.dumps({"format": 1, "model": model.name, **summary, **details}))
+        draw_tracks(results, evaluation.title.replace("_", ", "), files["tracks"])
+    show(summary | files | (details if as_json else {}), as_json)

@@ -5,6 +5,10 @@ from enum import StrEnum
 
 class Suite(StrEnum):
     STANDARD = "standard"
+    PHONE = "phone"
+    TURNED = "turned"
+    BLOCKED = "blocked"
+    FAR = "far"
     AT_30_M = "30m"
     AT_90_M = "90m"
 
@@ -12,3 +16,8 @@ class Suite(StrEnum):
 class Control(StrEnum):
     STRAIGHT = "straight"
     WRONG_GOAL = "wrong-goal"
+
+
+class Part(StrEnum):
+    APPROACH = "approach"
+    GUARD = "guard"

@@ -1,28 +1,37 @@
-"""Closed-loop evaluation. Only this judge sees where the goal really is."""
+"""Closed-loop evaluation. Only the judge sees where the goal really is."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
-from statistics import fmean, median
+from statistics import fmean
+from typing import TYPE_CHECKING
 
-from groundstation.experiments.choices import Control, Suite
+from groundstation.experiments.choices import Control, Part, Suite
 from groundstation.experiments.lockstep import Result, fly_episode
 from groundstation.experiments.workers import in_parallel
 from groundstation.mission.photos import from_jpeg, to_jpeg
 from groundstation.sim.camera import LENS
-from groundstation.sim.episodes import STANDARD_DISTANCE_M, make_episode
+from groundstation.sim.episodes import Episode, Rules, make_episode
 from groundstation.sim.missions import episode_mission
 from groundstation.sim.town import Split
 from planner.choices import Profile, Scorer
-from planner.interface import Navigator, Observation, Plan, Pose, Verdict, Waypoint
-from planner.model.devices import best_device
-from planner.model.files import Model, load_model
+from planner.interface import GoalPhoto, Navigator, Observation, Plan, Pose, Verdict, Waypoint
 from planner.navigation.profiles import make_navigator
 
-SUCCESS_M = 20.0
+if TYPE_CHECKING:
+    from planner.model.files import Model
+
 TOWNS_PER_SEED = 100_000
-_DISTANCES_M = {Suite.STANDARD: STANDARD_DISTANCE_M, Suite.AT_30_M: (30.0, 30.0), Suite.AT_90_M: (90.0, 90.0)}
+RULES = {
+    Suite.STANDARD: Rules(),
+    Suite.PHONE: Rules(phone=True),
+    Suite.TURNED: Rules(any_heading=True),
+    Suite.BLOCKED: Rules(blocked=True),
+    Suite.FAR: Rules((100.0, 150.0)),
+    Suite.AT_30_M: Rules((30.0, 30.0)),
+    Suite.AT_90_M: Rules((90.0, 90.0)),
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,22 @@ class Evaluation:
     profile: Profile = Profile.FLIGHT
     scorer: Scorer = Scorer.HEP
     control: Control | None = None
+    without: Part | None = None
+
+    @property
+    def title(self) -> str:
+        words = [self.suite, self.profile, self.scorer, self.control, self.without and f"without-{self.without}"]
+        return "_".join([*filter(None, words), f"{self.split.name.lower()}-seed-{self.seed}"])
+
+    def towns(self, count: int) -> range:
+        return range(self.seed * TOWNS_PER_SEED, self.seed * TOWNS_PER_SEED + count)
+
+    def episode(self, town: int) -> tuple[Episode, GoalPhoto]:
+        episode = pictured = make_episode(self.split, town, RULES[self.suite])
+        if self.control is Control.WRONG_GOAL:
+            pictured = make_episode(self.split, town + TOWNS_PER_SEED // 2, RULES[self.suite])
+        photo = pictured.photograph_goal()
+        return episode, replace(photo, pixels=from_jpeg(to_jpeg(photo.pixels)))
 
 
 class _Blind:
@@ -54,39 +79,24 @@ class _Blind:
 
 
 def run_episodes(evaluation: Evaluation, count: int, workers: int | None = None) -> Iterator[Result]:
-    first = evaluation.seed * TOWNS_PER_SEED
-    return in_parallel(partial(run_episode, evaluation), range(first, first + count), workers)
+    return in_parallel(partial(run_episode, evaluation), evaluation.towns(count), workers)
 
 
-def run_episode(evaluation: Evaluation, number: int) -> Result:
-    distances_m = _DISTANCES_M[evaluation.suite]
-    episode = make_episode(evaluation.split, number, distances_m)
-    navigator: Navigator = _Blind(fmean(distances_m))
-    if evaluation.control is not Control.STRAIGHT:
-        wrong = evaluation.control is Control.WRONG_GOAL
-        pictured = make_episode(evaluation.split, number + TOWNS_PER_SEED // 2, distances_m) if wrong else episode
-        photo = from_jpeg(to_jpeg(pictured.photograph_goal().pixels))
-        navigator = make_navigator(evaluation.profile, _model(evaluation.model), photo, LENS, evaluation.scorer)
-    return fly_episode(episode, episode_mission(episode, Path()), navigator)
-
-
-def summarise(results: Sequence[Result], control: Control | None = None) -> dict[str, float | None]:
-    arrivals = [result for result in results if result.ending == Verdict.ARRIVED]
-    successes = [result for result in arrivals if result.goal_error_m <= SUCCESS_M]
-    return {
-        "episodes": len(results),
-        "success_20m": len(successes) / len(results),
-        "success_3m": sum(result.goal_error_m <= 3 for result in arrivals) / len(results),
-        "spl": sum(result.shortest_m / max(result.shortest_m, result.flown_m) for result in successes) / len(results),
-        "collisions": sum(result.ending == "collision" for result in results),
-        # With a photo of another town, any claim of arrival is false.
-        "false_arrivals": len(arrivals) - (0 if control is Control.WRONG_GOAL else len(successes)),
-        "gave_up": sum(result.ending in (Verdict.LOST, "timeout") for result in results),
-        "median_error_m": median(result.goal_error_m for result in arrivals) if arrivals else None,
-        "step_s": sum(result.planning_s for result in results) / sum(result.steps for result in results),
-    }
+def run_episode(evaluation: Evaluation, town: int) -> Result:
+    episode, photo = evaluation.episode(town)
+    is_blind = evaluation.control is Control.STRAIGHT
+    navigator: Navigator = _Blind(fmean(RULES[evaluation.suite].distance_m))
+    if not is_blind:
+        model = None if evaluation.profile is Profile.GEOMETRY else _model(evaluation.model)
+        approaches = evaluation.without is not Part.APPROACH
+        navigator = make_navigator(evaluation.profile, model, photo, LENS, evaluation.scorer, final_approach=approaches)
+    with_range = not is_blind and evaluation.without is not Part.GUARD
+    return fly_episode(episode, episode_mission(episode, Path()), navigator, with_range)
 
 
 @cache
-def _model(path: Path) -> Model:
+def _model(path: Path) -> "Model":
+    from planner.model.devices import best_device
+    from planner.model.files import load_model
+
     return load_model(path).to(best_device())

@@ -7,23 +7,29 @@ from groundstation.link.worker import serve_core
 from groundstation.messages import Briefing, Message, PlannerReady, PlanReply, PlanRequest
 from groundstation.mission.photos import from_jpeg
 from groundstation.models.library import default_model
-from planner.interface import Observation
+from planner.choices import Profile
+from planner.interface import GoalPhoto, Observation
 from planner.model.devices import best_device, limit_threads
 from planner.model.files import load_model
 from planner.navigation.profiles import make_navigator
 
 
 def planning(briefing: Briefing, requests: Iterator[Message]) -> Iterator[Message]:
-    mission, goal = briefing.mission, from_jpeg(briefing.goals[0].jpeg)
-    model, lens = load_model(mission.planner.model or default_model()).to(best_device()), mission.camera.lens
-    attempt, navigator = 1, make_navigator(mission.planner.profile, model, goal, lens)
-    yield PlannerReady(model_sha256=model.sha256, trained_in_simulator=model.config.training_source == "simulator")
+    settings, lens, model = briefing.mission.planner, briefing.mission.camera.lens, None
+    if settings.profile is Profile.GEOMETRY:
+        yield PlannerReady(model_sha256="", trained_in_simulator=False)
+    else:
+        model = load_model(settings.model or default_model()).to(best_device())
+        yield PlannerReady(model_sha256=model.sha256, trained_in_simulator=model.config.training_source == "simulator")
+    attempt = None
     for request in requests:
         assert isinstance(request, PlanRequest)
         started_s = time.monotonic()
         if request.attempt != attempt:
-            attempt, navigator = request.attempt, make_navigator(mission.planner.profile, model, goal, lens)
-        plan = navigator.step(Observation(from_jpeg(request.jpeg), lens, request.odometry))
+            attempt, picture = request.attempt, briefing.goals[request.goal]
+            goal = GoalPhoto(from_jpeg(picture.jpeg), picture.horizontal_fov_rad)
+            navigator = make_navigator(settings.profile, model, goal, lens, seed=attempt)
+        plan = navigator.step(Observation(from_jpeg(request.jpeg), lens, request.odometry, request.scan, request.room))
         yield PlanReply(captured_s=request.captured_s, plan=plan, planning_s=time.monotonic() - started_s)
 
 

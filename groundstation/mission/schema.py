@@ -175,6 +175,7 @@ class Rehearsal(Section):
     """None is the crossroads nearest to the middle."""
     heading_deg: float = 0.0
     aircraft: Literal["odometry", "gps"] = "odometry"
+    odometry_drifts: bool = False
     photo_north_east_height_m: tuple[float, float, float] | None = None
     """Read only by the judge, to report how close the flight came."""
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from groundstation.messages import Setpoint
+from groundstation.sim.drift import Drift
 from groundstation.sim.scenery import Town
 from planner.interface import Array, Pose, wrap_angle, yaw_rotation
 
@@ -28,7 +29,9 @@ _TAKEOFF_IN_LOCAL_FRAME = np.array([6.0, -4.0, 0.0])
 class Quadrotor:
     """`pose` is the truth. Setpoints and `odometry` are in the autopilot's local frame."""
 
-    def __init__(self, town: Town, start: Pose, drag_per_s: float = _DRAG_PER_S) -> None:
+    def __init__(self, town: Town, start: Pose, drag_per_s: float = _DRAG_PER_S, drifts: bool = False) -> None:
+        self._drift = Drift(town.seed) if drifts else None
+        self._yaw_error = 0.0
         self._town, self._drag_per_s = town, drag_per_s
         self._position, self._yaw = start.position, start.yaw_rad
         self._local_origin = start.position * [1, 1, 0] - _TAKEOFF_IN_LOCAL_FRAME
@@ -52,7 +55,9 @@ class Quadrotor:
     @property
     def odometry(self) -> Pose:
         pose = self.pose
-        return Pose.at(self._position - self._local_origin, pose.yaw_rad, pose.pitch_rad, pose.roll_rad)
+        return Pose.at(
+            self._position - self._local_origin, pose.yaw_rad + self._yaw_error, pose.pitch_rad, pose.roll_rad
+        )
 
     def shift_odometry(self, offset_m: Array) -> None:
         self._local_origin -= offset_m
@@ -64,13 +69,16 @@ class Quadrotor:
             if level:
                 demanded[:2] = self._integral[:2] = 0
             self._thrust += (demanded - self._thrust) * STEP_S / _THRUST_LAG_S
-            wanted_rate = _YAW_GAIN * wrap_angle(setpoint.pose.yaw_rad - self._yaw)
+            wanted_rate = _YAW_GAIN * wrap_angle(setpoint.pose.yaw_rad - self._yaw - self._yaw_error)
             self._yaw_rate += (wanted_rate - self._yaw_rate) * STEP_S / _YAW_LAG_S
             self._yaw += self._yaw_rate * STEP_S
             self.velocity += self._thrust * STEP_S
         self.velocity += ([0, 0, _GRAVITY_M_S2] - self._drag_per_s * self.velocity) * STEP_S
         self._position += self.velocity * STEP_S
         self._collide()
+        if self._drift and not self.on_ground:
+            self.shift_odometry(self._drift.after(self.velocity * STEP_S))
+            self._yaw_error = self._drift.yaw_rad
 
     def _demanded_thrust(self, setpoint: Setpoint, velocity_error_m_s: Array) -> Array:
         position_error = setpoint.pose.position + self._local_origin - self._position

@@ -1,10 +1,11 @@
 """Where a flight starts and where its goal photo is taken. These rules are the benchmark: do not ease them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from groundstation.sim import phone
 from groundstation.sim.camera import LENS, Camera
 from groundstation.sim.scenery import Town
 from groundstation.sim.town import Split, make_town
@@ -26,28 +27,40 @@ class Episode:
     start: Pose
     """The hover above the takeoff point."""
     goal: Pose
+    by_phone: bool = False
 
     def photograph_goal(self) -> GoalPhoto:
-        with Camera(self.town) as camera:
-            return GoalPhoto(camera.capture(self.goal, cloud_drift=0.37), LENS.horizontal_fov_rad)
+        town = replace(self.town, day=1)
+        if self.by_phone:
+            return phone.photograph(town, self.goal, np.random.default_rng([*self.town.seed, 4]))
+        with Camera(town) as camera:
+            return GoalPhoto(camera.capture(self.goal), LENS.horizontal_fov_rad)
 
 
-def make_episode(
-    split: Split, number: int, distance_m: tuple[float, float] = STANDARD_DISTANCE_M, room_to_land: bool = False
-) -> Episode:
+@dataclass(frozen=True)
+class Rules:
+    distance_m: tuple[float, float] = STANDARD_DISTANCE_M
+    any_heading: bool = False
+    blocked: bool = False
+    """The straight line passes through an obstacle."""
+    phone: bool = False
+
+
+def make_episode(split: Split, number: int, rules: Rules | None = None, room_to_land: bool = False) -> Episode:
     """Each episode has a town of its own. Even numbers have their goal below a nearby roof."""
-    town = make_town(split, number)
+    town, rules = make_town(split, number), rules or Rules()
     rng = np.random.default_rng([*town.seed, 1])
     while True:
-        start, goal = find_route(town, rng, distance_m, below_roofs=number % 2 == 0)
+        start, goal = find_route(town, rng, rules.distance_m, number % 2 == 0, rules.blocked)
         if not room_to_land or town.line_clearance_m(goal.position, goal.position * [1, 1, 0]) >= CLEARANCE_M:
-            return Episode(town, start, goal)
+            heading = rng.uniform(-math.pi, math.pi) if rules.any_heading else start.yaw_rad
+            return Episode(town, Pose.at(start.position, heading), goal, rules.phone)
 
 
 def find_route(
-    town: Town, rng: np.random.Generator, distance_m: tuple[float, float], below_roofs: bool
+    town: Town, rng: np.random.Generator, distance_m: tuple[float, float], below_roofs: bool, blocked: bool = False
 ) -> tuple[Pose, Pose]:
-    """A start and a goal with a clear line between them, and a clear climb from the ground to the start."""
+    """A start and a goal with a clear (or else blocked) line between them, and a clear climb to the start."""
     # Drawn once, so that rejection does not favour short routes.
     length_m = rng.uniform(*distance_m)
     while True:
@@ -60,7 +73,12 @@ def find_route(
             _HEIGHT_M[0] <= -goal[2] <= _HEIGHT_M[1]
             and town.line_clearance_m(start * [1, 1, 0], start) >= CLEARANCE_M
             and (town.highest_roof_m(goal, NEARBY_M) > -goal[2]) == below_roofs
-            and town.line_clearance_m(start, goal) >= CLEARANCE_M
+            and town.obstacle_distance_m(goal) >= CLEARANCE_M
+            and (
+                town.line_clearance_m(start, goal) == 0
+                if blocked
+                else town.line_clearance_m(start, goal) >= CLEARANCE_M
+            )
         ):
             return (
                 Pose.at(start, course + rng.uniform(-_MAX_BEARING_RAD, _MAX_BEARING_RAD)),

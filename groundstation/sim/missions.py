@@ -14,11 +14,12 @@ def episode_mission(episode: Episode, photo: Path) -> Mission:
         name=f"Town {episode.town.seed[1]}",
         goals=(Goal(photo=photo),),
         flight=Flying(takeoff_height_m=-start.down_m, speed_m_s=3.0, time_limit_s=180),
-        fence=Fence(radius_m=130),
+        fence=Fence(radius_m=180),
         simulator=Rehearsal(
             town=episode.town.seed[1],
             takeoff_north_east_m=(start.north_m, start.east_m),
             heading_deg=math.degrees(start.yaw_rad),
+            odometry_drifts=True,
             photo_north_east_height_m=(goal.north_m, goal.east_m, -goal.down_m),
         ),
     )

@@ -7,7 +7,7 @@ import numpy as np
 from pymavlink.dialects.v20 import all as mav
 
 from groundstation.sim.scenery import Town
-from planner.interface import Array, Pose
+from planner.interface import Array, Pose, Scan
 
 SECTORS, REACH_M, RATE_HZ = 72, 20.0, 10
 _RAYS_IN_A_SECTOR = 5
@@ -17,11 +17,18 @@ _UNKNOWN_CM, _UNKNOWN_VARIANCE = 65535, 255
 _INVALID_SIGNAL, _PERFECT_SIGNAL = 1, 100
 
 
-class Scan(NamedTuple):
+class Readings(NamedTuple):
     """Infinity is nothing within reach; NaN is a dropout."""
 
     around_m: Array
     below_m: float
+
+    def as_scan(self, odometry: Pose) -> Scan:
+        """What the station makes of `as_mavlink`."""
+        clear_m = np.minimum(self.around_m, REACH_M).tolist()
+        around_m = tuple(None if math.isnan(each) else each for each in clear_m)
+        below_m = self.below_m if math.isfinite(self.below_m) else None
+        return Scan(odometry, around_m, tuple(np.isfinite(self.around_m).tolist()), below_m)
 
     def as_mavlink(self, boot_s: float) -> tuple[Any, Any]:
         metres = np.array([*self.around_m, self.below_m])
@@ -45,13 +52,13 @@ class RangeSensor:
         self._low, self._high = town.bounds
         self._rng = np.random.default_rng(town.seed)
 
-    def scan(self, pose: Pose) -> Scan:
+    def scan(self, pose: Pose) -> Readings:
         true_m = np.append(self._around_m(pose), self._below_m(pose))
         spread_m = _NOISE_M + _NOISE_SHARE * np.minimum(true_m, REACH_M)
         measured_m = np.maximum(true_m + self._rng.normal(0, spread_m), 0)
         measured_m[measured_m > REACH_M] = math.inf
         measured_m[self._rng.random(len(measured_m)) < _DROPOUT_SHARE] = math.nan
-        return Scan(measured_m[:-1], float(measured_m[-1]))
+        return Readings(measured_m[:-1], float(measured_m[-1]))
 
     def _around_m(self, pose: Pose) -> Array:
         eye = pose.position * [1, 1, -1]

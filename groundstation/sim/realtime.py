@@ -30,7 +30,7 @@ class Simulator:
         self._town, takeoff = stage(settings.rehearsal)
         has_gps = settings.rehearsal.aircraft == "gps" and not settings.flyaway_origin
         self.autopilot = Autopilot(
-            Quadrotor(self._town, takeoff),
+            Quadrotor(self._town, takeoff, drifts=settings.rehearsal.odometry_drifts),
             Positioning.GPS if has_gps else Positioning.ODOMETRY_FRD,
             STOCK if settings.stock else PREPARED,
             has_radio=not settings.stock,

@@ -103,6 +103,8 @@ class Town:
     surfaces: list[tuple[Surface, Rect]]
     solids: list[Solid]
     light: Light
+    day: int = 0
+    """Each has other clouds."""
 
     @cached_property
     def bounds(self) -> tuple[Array, Array]:

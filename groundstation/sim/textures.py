@@ -9,6 +9,7 @@ from groundstation.sim.scenery import GROUND_HALF_WIDTH_M, Rect, Surface, Town
 from planner.interface import Array, Pixels
 
 _GROUND_PX = 2048
+_CLOUD_CELLS = (12, 12, 24, 60)
 _PX_PER_M = _GROUND_PX / (2 * GROUND_HALF_WIDTH_M)
 _POSTERS_A_SIDE = 8
 _ASPHALT, _MARKING, _FIELD = (84, 86, 92), (226, 224, 214), (112, 138, 82)
@@ -59,7 +60,7 @@ def paint_sky(town: Town) -> Pixels:
     rng = np.random.default_rng(town.seed)
     rows, columns, overlap = 256, 1024, 128
 
-    def seamless(cells: tuple[int, ...]) -> Array:
+    def seamless(rng: np.random.Generator, cells: tuple[int, ...]) -> Array:
         noise, fade = _noise(rng, rows, columns + overlap, cells), np.linspace(0, 1, overlap)
         noise[:, :overlap] = noise[:, :overlap] * fade + noise[:, columns:] * (1 - fade)
         return noise[:, :columns, None]
@@ -67,9 +68,12 @@ def paint_sky(town: Town) -> Pixels:
     height = np.linspace(0, 1, rows)[:, None, None]
     haze = np.array(town.light.haze_colour)
     sky = haze + (np.array([0.27, 0.50, 0.84]) - haze) * height**0.55
-    cloud = np.clip(0.32 * seamless((12, 12, 24, 60)) + 1.4 * town.light.cloud_cover - 0.5, 0, 1)
+    billows = seamless(rng, _CLOUD_CELLS)
+    if town.day:
+        billows = seamless(np.random.default_rng([*town.seed, town.day]), _CLOUD_CELLS)
+    cloud = np.clip(0.32 * billows + 1.4 * town.light.cloud_cover - 0.5, 0, 1)
     sky = sky + (0.97 - sky) * cloud * np.clip((height - 0.06) * 6, 0, 0.75)
-    hills = np.clip((0.022 + 0.008 * seamless((9, 20, 60))[0] - height) * rows, 0, 1)
+    hills = np.clip((0.022 + 0.008 * seamless(rng, (9, 20, 60))[0] - height) * rows, 0, 1)
     return ((sky + (haze * [0.84, 0.88, 0.90] - sky) * hills) * 255).astype(np.uint8)
 
 

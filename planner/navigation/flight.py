@@ -1,128 +1,149 @@
-"""The `flight` profile: UA-NWM chooses the way, and geometry makes the last approach and verifies arrival."""
+"""The `flight` and `geometry` profiles: a guide chooses the way, and geometry makes the last approach."""
 
 import math
-from collections import deque
+from dataclasses import replace
 
-from planner.interface import Observation, Plan, Pose, Verdict, wrap_angle
-from planner.navigation.locator import Fix, Locator
-from planner.navigation.scout import Guess, Scout
+from planner.interface import Insight, Observation, Plan, Pose, Verdict
+from planner.navigation.approach import Approach, between, heading_error, is_at
+from planner.navigation.guides import Guess, Guide
+from planner.navigation.legs import Legs, nearest_allowed
+from planner.navigation.locator import Locator, Sighting
+from planner.navigation.survey import Survey
 
-_GLANCES_RAD = (0.0, math.radians(-50), math.radians(50))
-_ON_HEADING_RAD = math.radians(4)
-_FACING_RAD = math.radians(20)
-_RETHINK_AFTER_M = 4.0
-_LEG_M = 16.0
-_NEW_GUESS_WEIGHT = 0.5
-_THERE_M = 0.8
-_ARRIVAL_INLIERS = 25
-_PATIENCE_STEPS = 16
+_RETHINK_AFTER_M = 4.5
+_NEW_GUESS_WEIGHT = 0.45
+_FACING_RAD = math.radians(35)
+_AT_GUESS_M = 5.0
+_SETTLING_STEPS, _PATIENCE_STEPS = 10, 22
+_MAX_MISSES = 7
+_MAX_SHORTFALL_M = 10.0
 _MAX_LOOKS = 4
-_GIVE_UP_AFTER_M = 170.0
+_GIVE_UP_AFTER_M = 280.0
+_NOT_FOUND = Plan(Verdict.LOST, "Could not find where the photo was taken")
 
 
 class FlightNavigator:
-    def __init__(self, scout: Scout, locator: Locator) -> None:
-        self._scout, self._locator = scout, locator
-        self._looks = 0
-        self._glances: list[Pose] = []
-        self._glimpses: list[Guess] = []
+    def __init__(self, guide: Guide, locator: Locator | None) -> None:
+        self._guide, self._locator = guide, locator
+        self._survey, self._approach, self._legs = Survey(), Approach(), Legs()
         self._guess: Pose | None = None
-        self._recent_fixes: deque[Fix | None] = deque(maxlen=3)
-        self._located: Pose | None = None
+        self._insight = Insight()
         self._thought_at: Pose | None = None
-        self._idle_steps = 0
+        self._verdict = Verdict.FLYING
         self._flown_m = 0.0
+        self._idle_steps = self._misses = 0
 
     def step(self, observation: Observation) -> Plan:
+        here, self._insight = observation.odometry, Insight()
+        self._legs.sense(observation)
+        # Being asked again after "probably here" means that the pilot disagrees.
+        plan = self._search_on(here) if self._verdict is Verdict.PROBABLY_HERE else None
+        if not self._survey.looks:
+            self._survey.begin(here)
+        plan = plan or (self._look(observation) if self._survey.glance else self._think(observation))
+        plan = plan or self._fly(observation)
+        self._verdict = plan.verdict
+        believed, fix = self._approach.viewpoint or self._guess, self._approach.fix
+        viewpoint, inliers = here.waypoint_to(believed) if believed else None, fix.inliers if fix else 0
+        return replace(plan, insight=replace(self._insight, viewpoint=viewpoint, inliers=inliers))
+
+    def _look(self, observation: Observation) -> Plan | None:
         here = observation.odometry
-        if self._looks == 0:
-            self._start_looking(here)
-        if self._glances:
-            self._glance(observation)
-        elif self._think(observation):
-            return Plan(Verdict.ARRIVED, "The view matches the photo")
-        if self._looks > _MAX_LOOKS or self._flown_m > _GIVE_UP_AFTER_M:
-            return Plan(Verdict.LOST, "Could not find where the photo was taken")
-        reason, target = self._course(here)
-        return Plan(Verdict.FLYING, reason, (here.waypoint_to(target),))
+        if not self._survey.is_facing(here):
+            return None
+        sighting = self._sight(observation)
+        self._survey.take(observation, self._ask_guide(observation, sighting, None), sighting.matches)
+        if self._survey.glance:
+            return None
+        self._guess, self._thought_at, self._idle_steps = self._survey.best(here), here, 0
+        return None if self._guess else _NOT_FOUND
 
-    def _start_looking(self, here: Pose) -> None:
-        self._looks += 1
-        self._glances = [Pose.at(here.position, here.yaw_rad + turn) for turn in _GLANCES_RAD]
-        self._glimpses, self._located, self._idle_steps = [], None, 0
-
-    def _glance(self, observation: Observation) -> None:
-        # Someone else may be flying, as in shadow mode: then the view ahead has to do.
-        carried_off = observation.odometry.distance_to(self._glances[0]) > _RETHINK_AFTER_M
-        if carried_off or _heading_error(observation.odometry, self._glances[0]) < _ON_HEADING_RAD:
-            self._glances = [] if carried_off else self._glances[1:]
-            self._glimpses.append(self._scout.guess(observation, None))
-            self._guess = min(self._glimpses, key=lambda guess: guess.cost).viewpoint
-
-    def _think(self, observation: Observation) -> bool:
-        """Updates where the goal is believed to be. True once the aircraft is shown to be there."""
-        here = observation.odometry
-        moved_m = here.distance_to(self._thought_at) if self._thought_at else 0.0
+    def _think(self, observation: Observation) -> Plan | None:
+        """Revises where the goal is believed to be, every few metres, and at every step once it is there."""
+        assert self._thought_at
+        here, target = observation.odometry, self._target(observation)
+        moved_m = here.distance_to(self._thought_at)
+        is_there = here.distance_to(target) < (2.0 if self._approach.viewpoint else _AT_GUESS_M)
+        is_there &= heading_error(here, target) < _FACING_RAD / 2
         self._idle_steps += 1
-        turning = _heading_error(here, self._course(here)[1]) > _FACING_RAD
-        if moved_m >= _RETHINK_AFTER_M or (self._thought_at is None and not turning):
-            self._thought_at, self._idle_steps = here, 0
-            self._flown_m += moved_m
-            self._locate(observation)
-            if self._located is None:
-                self._revise_guess(observation)
-        elif self._located and here.distance_to(self._located) < _RETHINK_AFTER_M:
-            fix = self._locate(observation)
-            if fix and fix.inliers >= _ARRIVAL_INLIERS and _is_at(here, fix.viewpoint):
-                return True
-        if self._idle_steps > _PATIENCE_STEPS:
-            self._start_looking(here)
-        return False
-
-    def _locate(self, observation: Observation) -> Fix | None:
-        """A fix counts only if a recent one agrees with it."""
-        fix = self._locator.locate(observation)
-        earlier = [each for each in self._recent_fixes if each]
-        self._recent_fixes.append(fix)
-        if fix is None:
+        if moved_m >= _RETHINK_AFTER_M:
+            self._thought_at, self._idle_steps, self._flown_m = here, 0, self._flown_m + moved_m
+        elif not is_there and self._idle_steps < _PATIENCE_STEPS:
             return None
-        tolerance_m = max(2.0, 0.2 * observation.odometry.distance_to(fix.viewpoint))
-        if fix.spread_m > tolerance_m / 2 or not any(
-            fix.viewpoint.distance_to(other.viewpoint) < tolerance_m for other in earlier
-        ):
+        sighting = self._sight(observation)
+        is_believed = self._approach.take(here, sighting.fix)
+        if self._approach.viewpoint:
+            self._misses = 0 if is_believed else self._misses + 1
+            return self._judge_approach(observation, is_believed)
+        return self._revise_guess(observation, sighting, is_there)
+
+    def _judge_approach(self, observation: Observation, is_fresh: bool) -> Plan | None:
+        here, approach, target = observation.odometry, self._approach, self._target(observation)
+        assert approach.viewpoint
+        is_stuck = self._idle_steps >= _PATIENCE_STEPS
+        has_settled = self._idle_steps >= _SETTLING_STEPS and here.distance_to(target) < 1.5
+        if not (is_stuck or has_settled or (is_fresh and is_at(here, target))):
+            if self._misses > _MAX_MISSES and here.distance_to(target) > _MAX_SHORTFALL_M:
+                self._guess, self._approach = approach.viewpoint, Approach()
             return None
-        self._located = fix.viewpoint
-        return fix
+        short_m = here.distance_to(approach.viewpoint)
+        if approach.is_sure() and short_m <= _MAX_SHORTFALL_M:
+            return Plan(
+                Verdict.ARRIVED, _arrival_words(here, approach.viewpoint, target), arrival=approach.arrival(here)
+            )
+        if not (is_stuck or has_settled):
+            return None
+        if short_m > _MAX_SHORTFALL_M and target.distance_to(approach.viewpoint) > _MAX_SHORTFALL_M:
+            return Plan(Verdict.LOST, f"The photo seems to have been taken {short_m:.0f} m away, beyond the fence")
+        if short_m <= _MAX_SHORTFALL_M and self._ask_guide(observation, Sighting(), here).resembles:
+            return Plan(Verdict.PROBABLY_HERE, "Too little matches to be sure", arrival=approach.arrival(here))
+        return self._search_on(here)
 
-    def _revise_guess(self, observation: Observation) -> None:
-        assert self._guess is not None
-        old, new = self._guess, self._scout.guess(observation, self._guess).viewpoint
-        self._guess = Pose.at(
-            old.position + _NEW_GUESS_WEIGHT * (new.position - old.position),
-            old.yaw_rad + _NEW_GUESS_WEIGHT * wrap_angle(new.yaw_rad - old.yaw_rad),
-        )
+    def _revise_guess(self, observation: Observation, sighting: Sighting, is_there: bool) -> Plan | None:
+        assert self._guess
+        here, guess = observation.odometry, self._ask_guide(observation, sighting, self._guess)
+        self._guess = between(self._guess, guess.viewpoint, _NEW_GUESS_WEIGHT)
+        stays = is_there and here.distance_to(self._target(observation)) < _AT_GUESS_M
+        if stays and guess.resembles and self._idle_steps >= _SETTLING_STEPS / 2:
+            return Plan(Verdict.PROBABLY_HERE, "The view resembles the photo, but too little matches to be sure")
+        if self._idle_steps >= _PATIENCE_STEPS or (stays and not guess.resembles and not sighting.fix):
+            return self._search_on(here)
+        return _NOT_FOUND if self._flown_m > _GIVE_UP_AFTER_M else None
 
-    def _course(self, here: Pose) -> tuple[str, Pose]:
-        if self._glances:
-            return "Looking around", self._glances[0]
-        if self._located:
-            return "Closing in on the matched viewpoint", _toward(here, self._located)
-        assert self._guess is not None
-        return "Following the world model", _toward(here, self._guess)
+    def _search_on(self, here: Pose) -> Plan | None:
+        if self._locator and self._approach.viewpoint:
+            self._locator.rule_out(self._approach.viewpoint)
+        self._approach, self._misses = Approach(), 0
+        self._survey.rule_out(here)
+        self._survey.begin(here)
+        return _NOT_FOUND if self._survey.looks > _MAX_LOOKS else None
+
+    def _fly(self, observation: Observation) -> Plan:
+        reason, end = "Looking around", self._survey.glance
+        if end is None:
+            end, is_bent = self._legs.toward(observation, self._target(observation))
+            reason = "Closing in on the matched viewpoint" if self._approach.viewpoint else self._guide.words
+            reason += ", round an obstacle" * is_bent
+        return Plan(Verdict.FLYING, reason, (observation.odometry.waypoint_to(end),))
+
+    def _target(self, observation: Observation) -> Pose:
+        place = self._approach.viewpoint or self._guess
+        assert place
+        return nearest_allowed(observation.odometry, observation.room, place)
+
+    def _sight(self, observation: Observation) -> Sighting:
+        return self._locator.sight(observation) if self._locator else Sighting()
+
+    def _ask_guide(self, observation: Observation, sighting: Sighting, previous: Pose | None) -> Guess:
+        guess = self._guide.guess(observation, sighting, previous)
+        self._insight = guess.insight
+        return guess
 
 
-def _toward(here: Pose, viewpoint: Pose) -> Pose:
-    """The next leg. It faces its travel until the viewpoint is near, and turns before it sets off."""
-    offset, range_m = viewpoint.position - here.position, here.distance_to(viewpoint)
-    if range_m <= _LEG_M:
-        return viewpoint
-    leg = Pose.at(here.position + offset * _LEG_M / range_m, math.atan2(offset[1], offset[0]))
-    return leg if _heading_error(here, leg) < math.radians(35) else Pose.at(here.position, leg.yaw_rad)
-
-
-def _heading_error(pose: Pose, other: Pose) -> float:
-    return abs(wrap_angle(pose.yaw_rad - other.yaw_rad))
-
-
-def _is_at(here: Pose, viewpoint: Pose) -> bool:
-    return here.distance_to(viewpoint) < _THERE_M and _heading_error(here, viewpoint) < _ON_HEADING_RAD
+def _arrival_words(here: Pose, viewpoint: Pose, allowed: Pose) -> str:
+    short_m, lower_m = here.distance_to(viewpoint), viewpoint.down_m - allowed.down_m
+    if lower_m > 0.5:
+        return f"At the nearest allowed viewpoint: the photo was taken {lower_m:.1f} m lower than the floor allows"
+    if allowed.distance_to(viewpoint) > 0.5:
+        return f"At the nearest allowed viewpoint: the fence keeps the aircraft {short_m:.1f} m from the photo's"
+    return f"As near as it can get: {short_m:.1f} m from the viewpoint" if short_m > 2 else "The view matches the photo"

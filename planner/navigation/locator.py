@@ -1,26 +1,26 @@
-"""Finds where the goal photo was taken, from matched features and the aircraft's own odometry."""
+"""Finds the goal photo's scenery in a frame, and from there the place where the photo was taken."""
 
 import math
-from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import cycle
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from planner.interface import Array, Lens, Observation, Pixels, Pose
+from planner.interface import Array, GoalPhoto, Lens, Observation, Pose
+from planner.navigation.depth import DepthFinder
+from planner.navigation.features import Features, Indices, View, match, working_focal_px
+from planner.navigation.resection import Camera, Fit, Resection
 
-_WORKING_WIDTH_PX = 640
-_MATCH_RATIO = 0.85
-_MIN_BASELINE_M = 2.5
-_MIN_PARALLAX_RAD = math.radians(0.8)
-_MAX_RAY_MISS_RAD = math.radians(0.7)
-_INLIER_PX = 4.0
-_MIN_INLIERS = 12
-_MAX_PHOTO_TILT_RAD = math.radians(20)
-_MAX_RANGE_M = 110.0
-
-_Indices = NDArray[np.intp]
+_USUAL_DIAGONAL_PER_FOCAL = 43.27 / 25
+"""A phone's main camera."""
+_STATED_DOUBT, _UNSTATED_DOUBT = 0.015, 0.4
+_FINER_THAN_FRAME = 1.2
+_LOOSE_PX = 14.0
+_MIN_INLIERS, _MIN_MEASURED = 11, 7
+_MAX_TILT_RAD = math.radians(35)
+_MAX_RANGE_M = 170.0
+_RULED_OUT_M, _OVERRULING_INLIERS = 10.0, 120
 
 
 @dataclass(frozen=True)
@@ -28,100 +28,108 @@ class Fix:
     viewpoint: Pose
     inliers: int
     spread_m: float
-    """How far the position could move for a pixel of noise. Large when all that matched is far away."""
+    """One standard deviation. Large when all that matched is far away."""
+    coverage: float
+    """The share of the photo's detailed parts in which something matched. One look-alike wall covers little."""
+    matches: Array
+    """As `Arrival.matches`."""
 
 
-class _Features:
-    def __init__(self, picture: Pixels, lens: Lens) -> None:
-        grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
-        size = _WORKING_WIDTH_PX, max(1, round(_WORKING_WIDTH_PX * grey.shape[0] / grey.shape[1]))
-        grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
-        keypoints, descriptors = cv2.SIFT.create(2000, contrastThreshold=0.025).detectAndCompute(grey, None)
-        self.camera_matrix = lens.matrix(*size)
-        self.pixels = np.array([keypoint.pt for keypoint in keypoints]).reshape(-1, 2)
-        histograms = np.asarray(descriptors if keypoints else np.empty((0, 128)), np.float32)
-        self.descriptors = np.sqrt(histograms / (histograms.sum(1, keepdims=True) + 1e-6))
+@dataclass(frozen=True)
+class Sighting:
+    matches: int = 0
+    """Those that roughly agree on where the photo lies in the frame. Half a dozen is chance."""
+    bearing_rad: float = 0.0
+    """To the scenery at the photo's centre."""
+    size: float = 0.0
+    """Of that scenery, as a share of its size from the photo's place."""
+    fix: Fix | None = None
 
 
-class _View(_Features):
-    def __init__(self, observation: Observation) -> None:
-        super().__init__(observation.frame, observation.lens)
-        self.pose = observation.odometry
-        world_from_pixel = self.pose.world_from_camera @ np.linalg.inv(self.camera_matrix)
-        rays = np.column_stack([self.pixels, np.ones(len(self.pixels))]) @ world_from_pixel.T
-        self.rays = rays / np.linalg.norm(rays, axis=1, keepdims=True)
+def likely_lens(goal: GoalPhoto) -> Lens:
+    height, width = goal.pixels.shape[:2]
+    usual_rad = 2 * math.atan(_USUAL_DIAGONAL_PER_FOCAL / 2 * width / math.hypot(width, height))
+    return Lens(goal.horizontal_fov_rad or usual_rad)
 
 
 class Locator:
-    """The goal photo is taken to have the same horizontal field of view as the camera."""
+    def __init__(self, goal: GoalPhoto, lens: Lens) -> None:
+        # Detail finer than the camera can resolve would only distract.
+        half_width = math.tan(likely_lens(goal).horizontal_fov_rad / 2)
+        aspect = goal.pixels.shape[1] / max(goal.pixels.shape[:2])
+        width_px = np.clip(2 * half_width * _FINER_THAN_FRAME * working_focal_px(lens), 200 * aspect, 800 * aspect)
+        self._goal = Features(goal.pixels, round(width_px))
+        self._focal_px = round(width_px) / 2 / half_width
+        self._doubt = _STATED_DOUBT if goal.horizontal_fov_rad else _UNSTATED_DOUBT
+        self._zooms = cycle([1.0] if goal.horizontal_fov_rad else [1.0, 0.6, 1.4])
+        self._centre = (np.array(self._goal.size) - 1) / 2
+        self._depth_finder = DepthFinder()
+        self._ruled_out: list[Pose] = []
+        self._last: Camera | None = None
+        """Its offset is from the origin of odometry."""
 
-    def __init__(self, goal: Pixels, lens: Lens) -> None:
-        self._goal = _Features(goal, lens)
-        self._earlier: deque[_View] = deque(maxlen=5)
+    def rule_out(self, place: Pose) -> None:
+        self._ruled_out.append(place)
 
-    def locate(self, observation: Observation) -> Fix | None:
-        view = _View(observation)
-        in_goal, in_view = _match(self._goal.descriptors, view.descriptors)
-        # Points lie on this view's own rays, so errors of depth matter less and less as the goal nears.
-        depths = self._depths(view, in_view)
-        known = np.isfinite(depths)
-        if not self._earlier or view.pose.distance_to(self._earlier[-1].pose) >= _MIN_BASELINE_M:
-            self._earlier.append(view)
-        if known.sum() < _MIN_INLIERS:
+    def sight(self, observation: Observation) -> Sighting:
+        view = View(observation)
+        in_goal, in_view = match(self._goal.descriptors, view.descriptors)
+        sighting = Sighting()
+        if len(in_goal) >= _MIN_INLIERS:
+            sighting = replace(self._roughly(view, in_goal, in_view), fix=self._fix(view, in_goal, in_view))
+        self._depth_finder.remember(view)
+        return sighting
+
+    def _roughly(self, view: View, in_goal: Indices, in_view: Indices) -> Sighting:
+        photo = self._goal.pixels[in_goal] - self._centre
+        placing, agree = cv2.estimateAffinePartial2D(photo, view.pixels[in_view], ransacReprojThreshold=_LOOSE_PX)
+        if placing is None:
+            return Sighting()
+        size = math.hypot(*placing[:, 0]) * self._focal_px / view.camera_matrix[0, 0]
+        if not (0.1 < size < 3 and abs(placing[1, 0]) < 0.3 * placing[0, 0]):
+            return Sighting()
+        north, east, _ = view.rays_through(np.asarray(placing[None, :, 2], float))[0]
+        return Sighting(int(np.sum(agree)), math.atan2(east, north), size)
+
+    def _fix(self, view: View, in_goal: Indices, in_view: Indices) -> Fix | None:
+        noise_px = np.hypot(self._goal.noise_px[in_goal], view.noise_rad[in_view] * self._focal_px)
+        depths, pixels = self._depth_finder.depths(view, in_view), self._goal.pixels[in_goal]
+        problem = Resection(view.rays[in_view], depths, pixels - self._centre, noise_px, self._focal_px, self._doubt)
+        last = self._last and self._last._replace(offset_m=self._last.offset_m - view.pose.position)
+        fits = [problem.refine(last)] if last else []
+        unexplained = np.ones(len(pixels), bool)
+        # Two buildings may be alike, so what the last answer leaves over is searched for a better one.
+        if fits and self._is_sound(fits[0], problem, view):
+            unexplained = ~fits[0].agrees
+        if guess := problem.first_guess(self._focal_px * next(self._zooms), unexplained):
+            fits.append(problem.refine(guess))
+        fits = [fit for fit in fits if self._is_sound(fit, problem, view) and not self._is_ruled_out(fit, view)]
+        if not fits:
             return None
-        offsets = view.rays[in_view[known]] * depths[known, None]
-        return self._solve(offsets, self._goal.pixels[in_goal[known]], view.pose)
+        camera, agrees, spread_m = max(fits, key=lambda fit: self._coverage(pixels[fit.agrees]) ** 2 * fit.agrees.sum())
+        self._last = camera._replace(offset_m=camera.offset_m + view.pose.position)
+        right = camera.world_from_camera[:, 0]
+        pairs = np.hstack([pixels[agrees] / self._goal.size, view.pixels[in_view[agrees]] / view.size])
+        viewpoint = Pose.at(self._last.offset_m, math.atan2(-right[0], right[1]))
+        return Fix(viewpoint, int(agrees.sum()), spread_m, self._coverage(pixels[agrees]), pairs)
 
-    def _depths(self, view: _View, features: _Indices) -> Array:
-        """Each feature's distance, from the earlier view that sees it at the widest angle; NaN if none does."""
-        depths, widest = np.full(len(features), np.nan), np.full(len(features), _MIN_PARALLAX_RAD)
-        for earlier in self._earlier:
-            baseline = earlier.pose.position - view.pose.position
-            if np.linalg.norm(baseline) < _MIN_BASELINE_M:
-                continue
-            here, there = _match(view.descriptors[features], earlier.descriptors)
-            ray, other = view.rays[features[here]], earlier.rays[there]
-            cos = (ray * other).sum(1).clip(-1 + 1e-9, 1 - 1e-9)
-            depth = (ray @ baseline - cos * (other @ baseline)) / (1 - cos**2)
-            sight = ray * depth[:, None] - baseline
-            agreement = (sight * other).sum(1) / np.linalg.norm(sight, axis=1)
-            parallax = np.arccos(cos)
-            better = (depth > 1) & (agreement > math.cos(_MAX_RAY_MISS_RAD)) & (parallax > widest[here])
-            depths[here[better]], widest[here[better]] = depth[better], parallax[better]
-        return depths
+    def _is_sound(self, fit: Fit, problem: Resection, view: View) -> bool:
+        camera = fit.camera
+        return bool(
+            fit.agrees.sum() >= _MIN_INLIERS
+            and problem.depths.is_measured[fit.agrees].sum() >= _MIN_MEASURED
+            and camera.world_from_camera[2] @ view.world_from_camera[2] > math.cos(_MAX_TILT_RAD)
+            and abs(camera.world_from_camera[2, 0]) < math.sin(_MAX_TILT_RAD / 2)
+            and np.linalg.norm(camera.offset_m) < _MAX_RANGE_M
+            and abs(math.log(camera.focal_px / self._focal_px)) < 0.1 + 2.5 * self._doubt
+        )
 
-    def _solve(self, offsets: Array, pixels: Array, origin: Pose) -> Fix | None:
-        matrix, undistorted = self._goal.camera_matrix, np.zeros(4)
-        found, rotation, translation, inliers = cv2.solvePnPRansac(
-            offsets, pixels, matrix, undistorted,
-            iterationsCount=600, reprojectionError=_INLIER_PX, confidence=0.999, flags=cv2.SOLVEPNP_AP3P,
-        )  # fmt: skip
-        if not found or len(inliers) < _MIN_INLIERS:
-            return None
-        kept = inliers.ravel().astype(int)
-        offsets, pixels = offsets[kept], pixels[kept]
-        rotation, translation = cv2.solvePnPRefineLM(offsets, pixels, matrix, undistorted, rotation, translation)
-        world_from_camera = np.asarray(cv2.Rodrigues(rotation)[0], float).T
-        shift = -world_from_camera @ translation.ravel()
-        upright = world_from_camera[2, 1] > math.cos(_MAX_PHOTO_TILT_RAD)
-        in_front = ((offsets - shift) @ world_from_camera[:, 2] > 0).all()
-        if not (upright and in_front and np.linalg.norm(shift) < _MAX_RANGE_M):
-            return None
-        about_viewpoint = cv2.projectPoints(offsets - shift, rotation, np.zeros(3), matrix, undistorted)[1]
-        jacobian = np.asarray(about_viewpoint[:, :6], float)
-        covariance = np.linalg.inv(jacobian.T @ jacobian + 1e-9 * np.eye(6))
-        viewpoint = Pose.at(origin.position + shift, math.atan2(world_from_camera[1, 2], world_from_camera[0, 2]))
-        return Fix(viewpoint, len(pixels), math.sqrt(abs(np.trace(covariance[3:, 3:]))))
+    def _is_ruled_out(self, fit: Fit, view: View) -> bool:
+        position = view.pose.position + fit.camera.offset_m
+        is_near = any(math.dist(position, place.position) < _RULED_OUT_M for place in self._ruled_out)
+        return is_near and fit.agrees.sum() < _OVERRULING_INLIERS
 
-
-def _match(wanted: NDArray[np.float32], offered: NDArray[np.float32]) -> tuple[_Indices, _Indices]:
-    """Pairs that choose each other, and clearly: a row of identical windows matches nothing."""
-    if len(wanted) == 0 or len(offered) < 2:
-        return np.empty(0, np.intp), np.empty(0, np.intp)
-    similarity = wanted @ offered.T
-    rows, best = np.arange(len(wanted)), similarity.argmax(1)
-    closest = similarity[rows, best]
-    mutual = closest >= similarity.max(0)[best]
-    similarity[rows, best] = -1
-    kept = mutual & (1 - closest < _MATCH_RATIO**2 * (1 - similarity.max(1)))
-    return rows[kept], best[kept]
+    def _coverage(self, matched: Array) -> float:
+        edges = [np.linspace(0, side, 7) for side in self._goal.size]
+        detail, found = (np.histogramdd(pixels, edges)[0] for pixels in (self._goal.pixels, matched))
+        return float(detail[found > 0].sum() / detail.sum())

@@ -27,19 +27,20 @@ class PaperNavigator:
         here, config = observation.odometry, self._imagination.config
         # Odometry only tells when the last step has been flown.
         if self._target is None or _has_reached(here, self._target):
-            self._views.append(self._imagination.encode(observation.frame))
+            self._views.append(self._imagination.encode(observation, level=False))
             self._requests += 1
-            distance = self._imagination.distance_to_goal(self._views[-1])
+            distance = 1 - self._imagination.likeness(self._views[-1])
             if self._requests > _UNCOUNTED_REQUESTS and distance <= STOP_DISTANCE:
                 return Plan(Verdict.ARRIVED, "The view resembles the photo")
             if self._requests > _MAX_REQUESTS:
                 return Plan(Verdict.LOST, f"No view resembled the photo in {_MAX_REQUESTS} steps")
+            context = self._imagination.observe(self._views)
             found = deployment_search(
-                lambda moves: self._imagination.costs(self._views, poses_after(moves)),
+                lambda moves: self._imagination.costs(context, poses_after(moves)),
                 self._rng.standard_normal((ROUNDS, SAMPLES, config.horizon, 4)),
                 config.step_m,
             )
-            self._target = here.moved_by(Waypoint(*found.cheapest[0]))
+            self._target = here.moved_by(Waypoint(*found.cheapest[0].tolist()))
         return Plan(Verdict.FLYING, "Following the world model", (here.waypoint_to(self._target),))
 
 

@@ -2,56 +2,79 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import replace
+from statistics import median
 
-import cv2
 import numpy as np
 from torch import Tensor
 
-from planner.interface import Array, Observation, Pixels, Pose, Waypoint, wrap_angle
+from planner.interface import Array, Candidate, Observation, Pose, Waypoint, wrap_angle
+from planner.navigation.guides import CHANCE_MATCHES, Guess
 from planner.navigation.imagination import Imagination
+from planner.navigation.locator import Sighting
 from planner.navigation.search import cross_entropy
 
 _MAX_BEARING_RAD = math.radians(50)
 _MAX_SLOPE = 0.3
 _MAX_FINAL_TURN_RAD = math.radians(30)
-_ROUNDS, _SAMPLES, _ELITES = 3, 24, 6
-
-
-@dataclass(frozen=True)
-class Guess:
-    viewpoint: Pose
-    cost: float
+_COLD, _WARM = (3, 20), (2, 14)
+"""Rounds and samples."""
+_FEWEST_SAMPLES = 4
+_RESEMBLING = 0.3
+"""How far from the usual view toward a perfect likeness."""
+_COST_UNIT = 0.05
 
 
 class Scout:
     """Searches straight legs: bearing, slope, length, and a last turn to the photo's heading."""
 
-    def __init__(self, imagination: Imagination, rng: np.random.Generator) -> None:
-        self._imagination, self._rng = imagination, rng
+    words = "Following the world model"
+
+    def __init__(self, imagination: Imagination, rng: np.random.Generator, effort: float = 1.0) -> None:
+        """`effort` is the share of the usual number of candidates."""
+        self._imagination, self._rng, self._effort = imagination, rng, effort
         self._config = config = imagination.config
         self._context: deque[tuple[Pose, Tensor]] = deque(maxlen=config.context_frames - 1)
         self._high = np.array([_MAX_BEARING_RAD, _MAX_SLOPE, config.reach_m, _MAX_FINAL_TURN_RAD])
         self._low = self._high * [-1, -1, 0, -1]
+        self._cold_likenesses: list[float] = []
 
-    def guess(self, observation: Observation, previous: Pose | None) -> Guess:
-        here, reach_m = observation.odometry.level(), self._config.reach_m
-        views = self._remember(here, self._imagination.encode(_levelled(observation)))
+    def guess(self, observation: Observation, sighting: Sighting, previous: Pose | None) -> Guess:
+        here, imagination = observation.odometry.level(), self._imagination
+        view = imagination.encode(observation)
+        context, likeness = imagination.observe(self._remember(here, view)), imagination.likeness(view)
         if previous is None:
-            mean, std = np.array([0, 0, 0.7 * reach_m, 0]), np.array([0.4, 0.1, 0.25 * reach_m, 0.1])
+            self._cold_likenesses.append(likeness)
+            length_m = min(0.7 * self._config.reach_m, 65.0)
+            mean, std, (rounds, samples) = (
+                np.array([0, 0, length_m, 0]),
+                np.array([0.4, 0.08, length_m / 2.5, 0.1]),
+                _COLD,
+            )
         else:
             mean = np.clip(_leg_to(here.waypoint_to(previous)), self._low, self._high)
-            std = np.array([0.2, 0.1, 0.22 * reach_m, 0.15])
+            std, (rounds, samples) = np.array([0.22, 0.1, 8 + 0.25 * mean[2], 0.15]), _WARM
+        samples = max(_FEWEST_SAMPLES, round(samples * self._effort))
         found = cross_entropy(
-            lambda legs: self._imagination.costs(views, self._paths(legs)),
+            lambda legs: imagination.costs(context, self._paths(legs)),
             mean,
             std,
-            self._rng.standard_normal((_ROUNDS, _SAMPLES, 4)),
-            _ELITES,
-            lambda spread: np.maximum(spread, std / 3),
+            self._rng.standard_normal((rounds, samples, 4)),
+            max(2, samples // 4),
+            lambda spread: np.maximum(spread, std / 2.5),
             (self._low, self._high),
         )
-        return Guess(here.moved_by(Waypoint(*self._paths(found.mean[None])[0, -1])), found.cost)
+        path, ends = self._paths(found.mean[None])[0], self._paths(found.samples)[:, -1].round(2).tolist()
+        candidates = (
+            Candidate(Waypoint(*end), cost) for end, cost in zip(ends, found.costs.ravel().tolist(), strict=True)
+        )
+        usual = min(median(self._cold_likenesses or [likeness]), 0.999)
+        return Guess(
+            here.moved_by(Waypoint(*path[-1].tolist())),
+            found.cost / _COST_UNIT - max(sighting.matches / CHANCE_MATCHES - 1, 0) / 2,
+            likeness - usual > _RESEMBLING * (1 - usual),
+            replace(imagination.explain(context, path), candidates=tuple(candidates)),
+        )
 
     def _remember(self, here: Pose, view: Tensor) -> list[Tensor]:
         """The context, spaced by about a step of travel. A turn on the spot starts it afresh."""
@@ -63,8 +86,11 @@ class Scout:
         return views
 
     def _paths(self, legs: Array) -> Array:
+        """One move for a model that can jump. Otherwise steps like those it learned from: fewer as the goal nears."""
+        config = self._config
+        steps = 1 if config.jump_m else min(max(math.ceil(legs[:, 2].max() / (1.5 * config.step_m)), 1), config.horizon)
         bearing, slope, length, final_turn = legs.T[..., None]
-        progress = np.linspace(0, 1, self._config.horizon + 1)
+        progress = np.linspace(0, 1, steps + 1)
         along = length * progress
         yaw = bearing * (progress > 0) + final_turn * (progress == 1)
         return np.stack([along * np.cos(bearing), along * np.sin(bearing), along * slope, yaw], -1)
@@ -75,12 +101,3 @@ def _leg_to(waypoint: Waypoint) -> Array:
     # Close to the viewpoint, or past it, the bearing to it means nothing.
     bearing = math.atan2(waypoint.right_m, max(waypoint.forward_m, 10.0))
     return np.array([bearing, waypoint.down_m / max(length, 10.0), length, wrap_angle(waypoint.turn_rad - bearing)])
-
-
-def _levelled(observation: Observation) -> Pixels:
-    """The frame as a level camera would have seen it: the model knows nothing of pitch and roll."""
-    height, width = observation.frame.shape[:2]
-    matrix, pose = observation.lens.matrix(width, height), observation.odometry
-    homography = matrix @ pose.level().world_from_camera.T @ pose.world_from_camera @ np.linalg.inv(matrix)
-    levelled = cv2.warpPerspective(observation.frame, homography, (width, height), borderMode=cv2.BORDER_REPLICATE)
-    return np.asarray(levelled, np.uint8)

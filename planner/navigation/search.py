@@ -24,6 +24,8 @@ class Found:
     cost: float
     costs: Array
     """Rounds x samples."""
+    samples: Array
+    """Of all rounds, in that order."""
 
 
 def cross_entropy(
@@ -42,7 +44,8 @@ def cross_entropy(
         costs.append(costs_of(samples[-1]))
         best = samples[-1][np.argsort(costs[-1], kind="stable")[:elites]]
         mean, std = best.mean(0), widen(best.std(0))
-    return Found(mean, np.concatenate(samples)[np.argmin(costs)], float(np.min(costs)), np.array(costs))
+    tried = np.concatenate(samples)
+    return Found(mean, tried[np.argmin(costs)], float(np.min(costs)), np.array(costs), tried)
 
 
 def offline_search(costs_of_moves: Costs, noise: Array, horizon: int = 8, step_m: float = 5.0) -> Found:

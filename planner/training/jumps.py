@@ -98,7 +98,8 @@ def _letterbox(rng: np.random.Generator, shape: tuple[int, int]) -> NDArray[np.b
     """The patches of a square view that a flight camera covers, pitched a little."""
     rows, columns = np.divmod(np.arange(PATCHES), GRID)
     top, bottom, side = (rng.choice(each, (*shape, 1)) for each in ([0, 1, 2, 2, 3], [0, 1, 2, 2, 3], [0] * 6 + [1, 2]))
-    return (rows >= top) & (rows < GRID - bottom) & (columns >= side) & (columns < GRID - side)
+    is_wide = rng.random((*shape, 1)) < 0.65
+    return is_wide | (rows >= top) & (rows < GRID - bottom) & (columns >= side) & (columns < GRID - side)
 
 
 def _decoys(true: Array, count: int, rng: np.random.Generator) -> Array:
