@@ -125,6 +125,18 @@ def test_spoiled_bytes_lose_only_their_own_seconds_and_falsify_nothing(whole, sh
         assert log.summary.last_seen and log.state_at(share * flight.LENGTH_S) is not None
 
 
+def test_a_chunk_and_its_part_of_the_index_spoiled_together(whole, tmp_path):
+    with whole.open("rb") as file:
+        summary, data = make_reader(file).get_summary(), bytearray(whole.read_bytes())
+    chunk, digest = summary.chunk_indexes[25], summary.attachment_indexes[1]
+    data[chunk.chunk_start_offset + chunk.chunk_length - 20] ^= 1
+    data[digest.offset + digest.length - 20] ^= 1
+    (tmp_path / "spoiled.mcap").write_bytes(data)
+    with FlightLog(whole) as before, FlightLog(tmp_path / "spoiled.mcap") as log:
+        assert log.verify() and 290 < len(list(log.stream(m.Telemetry))) < 300
+        assert all(log.state_at(time_s) == before.state_at(time_s) for time_s in (11, 18, 25))
+
+
 def test_another_programs_rewrite_does_not_fool_the_index(whole, tmp_path):
     with whole.open("rb") as file, (tmp_path / "moved.mcap").open("wb") as moved:
         reader, writer = make_reader(file), Writer(moved)

@@ -3,7 +3,9 @@
 import csv
 import io
 import json
+import re
 import shutil
+from typing import get_args
 from xml.etree import ElementTree
 
 import av
@@ -169,6 +171,14 @@ def test_a_log_without_location_holds_none_and_still_replays(log, tmp_path):
     with FlightLog(tmp_path / "shared.mcap") as copy:
         assert (copy.summary.outcome, copy.summary.flown_m, copy.verify()) == ("aborted", 32, None)
         assert Player(copy).picture_at(1.55).pixels.mean() == pytest.approx(flight.grey_of(15), abs=2)
+
+
+def test_the_vocabulary_has_no_place_that_the_removal_does_not_know():
+    kinds = [kind for kind in get_args(m.Message) if kind is not m.Briefing]  # Its mission is built anew.
+    fields = {
+        name for kind in kinds for name in re.findall(r"'(\w*(?:latitude|_deg)\w*)'", str(kind.model_json_schema()))
+    }
+    assert fields == {"latitude_longitude_deg"}
 
 
 def test_places_hidden_in_pictures_are_removed():

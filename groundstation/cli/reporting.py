@@ -69,7 +69,7 @@ def export(
         with FlightLog(log) as flight:
             # A numbered .mcap would pass for the next flight's log.
             ending = "_without_location" if without_location else "_copy" if kind == "mcap" else ""
-            output = output or free_name(log.with_stem(log.stem + ending), f".{kind}")
+            output = output or free_name(log, f"{ending}.{kind}")
             warnings = exports.export(flight, output, kind, without_location, _takeoff(takeoff) if takeoff else None)
     show({"output": output, "format": kind, "warnings": warnings}, as_json)
 

@@ -14,6 +14,7 @@ from groundstation.logs import anonymity, globe, wire
 from groundstation.logs.encoding import Logged
 from groundstation.logs.places import require_new
 from groundstation.logs.reader import FlightLog
+from groundstation.logs.series import FRESH_SETPOINT_S
 from groundstation.logs.video import Player
 from groundstation.logs.writer import LogWriter
 from groundstation.messages import Mavlink, Setpoint, Status, Telemetry, VideoPacket
@@ -27,7 +28,6 @@ _CSV_COLUMNS = (
     "setpoint_north_m", "setpoint_east_m", "setpoint_down_m", "position_age_s", "latitude_deg", "longitude_deg",
 )  # fmt: skip
 _TICKS_PER_S = 90_000
-_FRESH_SETPOINT_S = 0.5
 _M = TypeVar("_M", bound=Logged)
 
 
@@ -66,7 +66,7 @@ class _Exporter:
             elif isinstance(message, Setpoint):
                 wanted, wanted_s = message.pose.position.tolist(), time_s
             elif isinstance(message, Telemetry):
-                fresh = wanted if time_s - wanted_s < _FRESH_SETPOINT_S else [math.nan] * 3
+                fresh = wanted if time_s - wanted_s < FRESH_SETPOINT_S else [math.nan] * 3
                 writer.writerow(self._row(time_s, message, status, fresh)[:width])
         text.detach()
 

@@ -36,7 +36,7 @@ class Head(BaseModel):
     clock_s: float | None
     """What the station's steady clock read at the origin, by this span's telemetry."""
     topics: dict[int, str]
-    shapes: dict[str, tuple[NonNegativeInt, NonNegativeInt]]
+    shapes: dict[str, tuple[NonNegativeInt, Annotated[int, Field(ge=0, le=10**6)]]]
     """The columns and rows of each kind's table, in the order in which they are stored."""
     notable: list[tuple[_Time, str]]
 

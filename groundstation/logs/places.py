@@ -1,11 +1,9 @@
 """Where flight logs go."""
 
 import secrets
-from contextlib import suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import IO
 
 import platformdirs
 
@@ -14,15 +12,6 @@ from planner.errors import InputError
 
 def logbook_folder() -> Path:
     return (platformdirs.user_data_path("groundstation", appauthor=False) / "flights").resolve()
-
-
-def create_beside(log: Path, label: str, suffix: str, first_number: int = 1) -> IO[bytes]:
-    """A new file named after the log, with a number if that name is taken."""
-    number = first_number
-    while True:
-        with suppress(FileExistsError):
-            return log.with_name(f"{log.stem}{label}{f'_{number}' * (number > 1)}{suffix}").open("xb")
-        number += 1
 
 
 def reserve_log(wanted: Path | None) -> Path:
@@ -39,10 +28,11 @@ def reserve_log(wanted: Path | None) -> Path:
     return path
 
 
-def free_name(log: Path, suffix: str) -> Path:
+def free_name(log: Path, ending: str, first_number: int = 1) -> Path:
     """Beside the log and named after it, with a number if that name is taken."""
-    names = (log.with_name(f"{log.stem}{f'_{number}' * (number > 1)}{suffix}") for number in count(1))
-    return next(name for name in names if not name.exists())
+    label, dot, suffix = ending.partition(".")
+    stems = (f"{log.stem}{label}{f'_{number}' * (number > 1)}" for number in count(first_number))
+    return next(path for stem in stems if not (path := log.with_name(stem + dot + suffix)).exists())
 
 
 def require_new(path: Path) -> None:

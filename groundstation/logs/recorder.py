@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from groundstation.logs.encoding import Logged
-from groundstation.logs.places import create_beside, logbook_folder
+from groundstation.logs.places import free_name, logbook_folder
 from groundstation.logs.writer import CHUNK_PERIOD_S, LogWriter
 from groundstation.messages import (
     Boundary,
@@ -129,8 +129,9 @@ class FlightFiles:
 
     def _begin(self, now_ns: int) -> None:
         if self._file.closed:
-            self._file = create_beside(self._first, "", self._first.suffix, first_number=2)
-            self._path, self._writer = Path(self._file.name), LogWriter(self._file)
+            self._path = free_name(self._first, self._first.suffix, first_number=2)
+            self._file = self._path.open("xb")
+            self._writer = LogWriter(self._file)
         self._is_writing = True
         for time_ns, message, happened_ns in self._lead_in.take(now_ns):
             named = message.model_copy(update={"log": str(self._path)}) if isinstance(message, Briefing) else message
@@ -189,7 +190,7 @@ def _video_size(message: Logged) -> int:
 
 def _save_photo(log: Path, snapshot: Snapshot) -> None:
     """The log has it too, so a failure here loses nothing."""
-    with suppress(OSError), create_beside(log, f"_goal{snapshot.goal + 1}", ".jpg") as file:
+    with suppress(OSError), free_name(log, f"_goal{snapshot.goal + 1}.jpg").open("xb") as file:
         file.write(snapshot.jpeg)
 
 

@@ -13,7 +13,7 @@ from planner.interface import Array
 
 POSITION = ("north_m", "east_m", "down_m")
 VELOCITY = ("north_m_s", "east_m_s", "down_m_s")
-_FRESH_SETPOINT_S = 0.5
+FRESH_SETPOINT_S = 0.5
 _AGE_RATE_HZ = 10
 _PART_S = 600
 
@@ -98,7 +98,7 @@ def _tracking_error(part: _Part) -> tuple[Array, Array]:
     times_s, *position = part.columns(Telemetry, "time_s", *POSITION)
     sent_s, *wanted = part.columns(Setpoint, "time_s", *POSITION)
     error_m = np.sqrt(sum((held(times_s, sent_s, want) - got) ** 2 for want, got in zip(wanted, position, strict=True)))
-    return times_s, np.where(times_s - held(times_s, sent_s, sent_s) < _FRESH_SETPOINT_S, error_m, np.nan)
+    return times_s, np.where(times_s - held(times_s, sent_s, sent_s) < FRESH_SETPOINT_S, error_m, np.nan)
 
 
 def _fence_margin(part: _Part) -> tuple[Array, Array]:
@@ -138,7 +138,7 @@ def _video_age(part: _Part) -> tuple[Array, Array]:
 def _video_rate(part: _Part) -> tuple[Array, Array]:
     arrived_s, sizes = part.columns(VideoPacket, "time_s", "size_bytes")
     seconds_s = _ticks(part, 1) if len(arrived_s) else arrived_s
-    seconds_s, bits = seconds_s[seconds_s + 1 <= part.log.length_s], np.append(0, 8 * sizes.cumsum())
+    seconds_s, bits = seconds_s[seconds_s + 1 <= part.log.length_s], np.append(0, 8 * np.nancumsum(sizes))
     return seconds_s + 0.5, (
         bits[arrived_s.searchsorted(seconds_s + 1)] - bits[arrived_s.searchsorted(seconds_s)]
     ) / 1e6

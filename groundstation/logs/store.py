@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
 from mcap.opcode import Opcode
 from pydantic import ValidationError
 
+from groundstation.logs.columns import COLUMNS, PLACE
 from groundstation.logs.container import Chunk, Container, DamageError, decompress
 from groundstation.logs.encoding import FORMAT, KINDS, MAVLINK, METADATA, Logged, from_stored
 from groundstation.logs.index import ATTACHMENT, Digest, Head, Indexer, unpack_tables
@@ -144,10 +146,9 @@ class Store:
                 span.shapes, body if isinstance(body, bytes) else self.container.read(body[0], body[1] - body[0])
             )
         self.has_bad_parts = True
-        for digest in self._digests(span.start, span.end, span.first_s, is_split=False):
-            if all(digest.head.shapes.get(kind, (0, 0))[1] == rows for kind, (_, rows) in span.shapes.items()):
-                return unpack_tables(digest.head.shapes, digest.body)
-        raise InputError(f"{self.path} is damaged, index and all, {span.first_s:.0f} s into the recording.")
+        rebuilt = next(self._digests(span.start, span.end, span.first_s, is_split=False), None)
+        found = unpack_tables(rebuilt.head.shapes, rebuilt.body) if rebuilt else {}
+        return {kind: _padded(found.get(kind), kind, rows, span.last_s) for kind, (_, rows) in span.shapes.items()}
 
     def _chunks(self, start: int, end: int) -> Iterator[tuple[int, Chunk]]:
         """Those that are sound."""
@@ -177,3 +178,12 @@ class Store:
                     yield ordinal, time_ns, from_stored(kind, bytes(data), self.format)
                 except DamageError:
                     self.has_bad_parts = True
+
+
+def _padded(table: Array | None, kind: str, rows: int, last_s: float) -> Array:
+    """Messages that were lost with their part of the index keep their numbers, and are otherwise unknown."""
+    padded = np.full((len(PLACE) + len(COLUMNS.get(kind, ())), rows), np.nan)
+    padded[0] = last_s
+    if table is not None:
+        padded[:, : table.shape[1]] = table[:, :rows]
+    return padded

@@ -69,8 +69,8 @@ class Player:
 
     def _key_frame_for(self, index: int) -> int | None:
         time_s = self._packets.time_s(index)
-        (keys,) = self._packets.columns("key_frame", start_s=time_s - _LONGEST_GROUP_S, end_s=time_s)
-        return index - int(keys[::-1].argmax()) if keys.any() else None
+        keys = self._packets.columns("key_frame", start_s=time_s - _LONGEST_GROUP_S, end_s=time_s)[0] == 1
+        return max(0, index - int(keys[::-1].argmax())) if keys.any() else None
 
     def _decode_from(self, key: int) -> Iterator[tuple[int, av.VideoFrame]]:
         """Each frame with its packet's index. Several threads decode, so it reads a few packets ahead."""
