@@ -26,7 +26,7 @@ class _Part:
     start_s: float
     end_s: float
 
-    def columns(self, kind: type, *names: str) -> Array:
+    def columns(self, kind: type[object], *names: str) -> Array:
         """With the last message from before, whose values still hold."""
         stream = self.log.stream(kind)
         before = stream.index_at(self.start_s - 1)
@@ -112,7 +112,8 @@ def _fence_margin(part: _Part) -> tuple[Array, Array]:
                 shapely.Polygon(boundary.rings[0], boundary.rings[1:]),
                 slice(*times_s.searchsorted([start_s, end_s])),
             )
-            away_m = shapely.distance(area.boundary, shapely.points(north_m[during], east_m[during]))
+            with np.errstate(invalid="ignore"):  # An unknown position has an unknown margin.
+                away_m = shapely.distance(area.boundary, shapely.points(north_m[during], east_m[during]))
             margin_m[during] = np.where(shapely.contains_xy(area, north_m[during], east_m[during]), away_m, -away_m)
     return times_s, margin_m
 

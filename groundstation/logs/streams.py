@@ -10,6 +10,7 @@ from groundstation.logs.store import Store
 from planner.interface import Array
 
 M = TypeVar("M")
+_MAX_SKIPPED = 100
 
 
 class Stream(Generic[M]):
@@ -46,8 +47,10 @@ class Stream(Generic[M]):
         return index if index >= 0 else None
 
     def at(self, time_s: float) -> M | None:
+        """The newest that is sound."""
         index = self.index_at(time_s)
-        return None if index is None else self[index]
+        earlier = () if index is None else range(index, -1, -1)[:_MAX_SKIPPED]
+        return next(filter(None, map(self.__getitem__, earlier)), None)
 
     def columns(self, *names: str, start_s: float = -np.inf, end_s: float = np.inf) -> Array:
         """One row for each name, "time_s" or one from `columns.COLUMNS`, over both ends. NaN is unknown."""

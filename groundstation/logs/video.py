@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, groupby
+from typing import Any
 
 import av
 import numpy as np
@@ -84,7 +85,7 @@ class Player:
                     yield from ((frame.pts or 0, frame) for frame in decoder.decode(packet))
 
 
-def _numbered(number: int, recorded: VideoPacket) -> "av.Packet[av.VideoStream]":
-    packet: av.Packet[av.VideoStream] = av.Packet(recorded.data)
+def _numbered(number: int, recorded: VideoPacket) -> Any:
+    packet = av.Packet(recorded.data)
     packet.pts = number
     return packet
