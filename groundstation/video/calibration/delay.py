@@ -34,9 +34,8 @@ class DelayCalibration:
                 self._middles_s[self._showing[0]] = (self._showing[1] + now_s) / 2
             self._middles_s.pop(code, None)
             self._showing = code, now_s
-            self._pattern = np.pad(
-                _CODES.generateImageMarker(code, _CODE_CELLS * _CELL_PX), 2 * _CELL_PX, constant_values=255
-            )
+            marker = np.asarray(_CODES.generateImageMarker(code, _CODE_CELLS * _CELL_PX), np.uint8)
+            self._pattern: Grey = np.pad(marker, 2 * _CELL_PX, constant_values=255)
         return self._pattern
 
     def look(self, picture: Grey, received_s: float) -> Guidance:
