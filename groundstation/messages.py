@@ -233,6 +233,10 @@ class PlannerReady(_Message):
     kind: Literal["planner_ready"] = "planner_ready"
     model_sha256: str
     trained_in_simulator: bool
+    setup: str = ""
+    """The device and the precision."""
+    effort: float = 1.0
+    """The share of its usual candidates that the search has time for."""
 
 
 class Failure(_Message):

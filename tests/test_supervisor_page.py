@@ -1,16 +1,11 @@
 """The phone page in Chromium. Browsers treat loopback as secure, so the phone and the station each get a network."""
 
-import ctypes
-import os
 import shlex
 import shutil
-import subprocess
-import sys
-from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 from fake_core import PATIENCE_S, FakeCore, wait_until
+from namespaces import enter, ip, namespace
 from playwright.sync_api import expect, sync_playwright
 
 from groundstation import wording
@@ -23,26 +18,10 @@ ME = "Supervisor 1"
 expect.set_options(timeout=PATIENCE_S * 1000)
 
 
-@contextmanager
-def namespace():
-    """The id of a process that holds a new, empty network. Nothing is left behind when it ends."""
-    holding = ["unshare", "--net", "sh", "-c", "echo ready; cat"]
-    with subprocess.Popen(holding, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
-        if not holder.stdout.readline():
-            pytest.skip("this system does not allow network namespaces")
-        yield holder.pid
-
-
-def ip(network, arguments):
-    subprocess.run(["nsenter", "--net", f"--target={network}", "ip", *arguments.split()], check=True)
-
-
 @pytest.fixture(scope="module")
 def networks():
-    if sys.platform != "linux" or os.geteuid() != 0:
-        pytest.skip("network namespaces need Linux and root")
-    if missing := [name for name in ("chromium", "ip", "unshare", "nsenter") if not shutil.which(name)]:
-        pytest.skip(f"not installed: {', '.join(missing)}")
+    if not shutil.which("chromium"):
+        pytest.skip("not installed: chromium")
     with namespace() as station, namespace() as phone:
         ip(station, f"link add name wifi type veth peer name wifi netns {phone}")
         for network, address in ((station, STATION), (phone, PHONE)):
@@ -62,11 +41,7 @@ def browser(networks, tmp_path_factory):
 
 @pytest.fixture
 def core(networks, example_mission):
-    def enter_network():
-        with Path(f"/proc/{networks[0]}/ns/net").open() as network:
-            assert ctypes.CDLL(None).setns(network.fileno(), 0) == 0
-
-    with FakeCore(example_mission).running(enter_network) as core:
+    with FakeCore(example_mission).running(lambda: enter(networks[0])) as core:
         yield core
 
 

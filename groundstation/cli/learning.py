@@ -10,7 +10,7 @@ import typer
 
 from groundstation.cli.output import JsonFlag, Workers, progress_report, refusing_bad_input, show
 from groundstation.experiments.choices import Control, Part, Suite
-from planner.choices import Profile, Scorer
+from planner.choices import Precision, Profile, Scorer
 from resources import DEMO_MODEL
 
 evaluate = typer.Typer(help="Measure a navigator.", no_args_is_help=True)
@@ -56,6 +56,10 @@ def online(
     control: Annotated[Control | None, typer.Option(help="Fly blind, or toward a photo of another town.")] = None,
     scorer: Scorer = Scorer.HEP,
     without: Annotated[Part | None, typer.Option(help="Leave out the final approach, or the range sensor.")] = None,
+    precision: Annotated[
+        Precision, typer.Option(help="Of the model, even where flight would refuse it.")
+    ] = Precision.FP32,
+    effort: Annotated[float, typer.Option(min=0, max=10, help="The share of the usual candidates.")] = 1.0,
     output: Annotated[Path, typer.Option(file_okay=False, help="For the results and tracks.")] = Path("runs/online"),
     model: Annotated[Path, typer.Option(show_default="the demo model")] = DEMO_MODEL,
     validation: Annotated[bool, typer.Option("--validation", help="Use the towns that are kept for tuning.")] = False,
@@ -69,7 +73,10 @@ def online(
     from groundstation.sim.town import Split
 
     split = Split.VALIDATION if validation else Split.TEST
-    evaluation, results = Evaluation(model, seed, split, suite, profile, scorer, control, without), []
+    evaluation, results = (
+        Evaluation(model, seed, split, suite, profile, scorer, control, without, precision, effort),
+        [],
+    )
     with refusing_bad_input(as_json), progress_report() as report:
         output.mkdir(parents=True, exist_ok=True)
         for result in run_episodes(evaluation, episodes, workers):

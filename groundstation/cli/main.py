@@ -2,13 +2,15 @@
 
 import typer
 
-from groundstation.cli import check, drilling, flying, learning, preparing, reporting, simulating, supervising
+from groundstation.cli import check, drilling, flying, learning, preparing, reporting, serving, simulating, supervising
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(flying.demo)
 app.command()(flying.fly)
 app.command("open")(flying.open_window)
 app.command()(supervising.supervise)
+app.command()(serving.serve)
+app.command()(serving.pair)
 app.command()(simulating.sim)
 app.command()(check.check)
 app.command()(reporting.report)
@@ -18,6 +20,9 @@ app.add_typer(preparing.models, name="models")
 app.command()(preparing.doctor)
 app.command()(drilling.drill)
 drilling.bench.command()(reporting.review)
+drilling.bench.command()(serving.planner)
+drilling.bench.command()(serving.scaling)
+drilling.bench.command()(serving.accuracy)
 app.add_typer(drilling.bench, name="bench")
 app.command()(learning.dataset)
 app.command()(learning.train)

@@ -10,20 +10,24 @@ from pathlib import Path
 from groundstation.core.rendezvous import announced
 from groundstation.core.settings import CoreSettings
 from groundstation.core.station import Station
+from groundstation.core.workers import Worker
 from groundstation.link.client import Address
-from groundstation.link.processes import read_settings, spawn, stay_responsive, stop
+from groundstation.link.processes import read_settings, stay_responsive
 from groundstation.link.server import Role
 from groundstation.logs.recorder import Recorder
 
 
 async def serve(settings: CoreSettings) -> None:
-    modules = {Role.VIDEO: "groundstation.video", Role.PLANNER: settings.options.planner_module}
+    planner = (
+        "groundstation.host.relay" if settings.briefing.mission.planner.laptop else settings.options.planner_module
+    )
+    modules = {Role.VIDEO: "groundstation.video", Role.PLANNER: planner}
     role_secrets = {Role.PILOT: settings.pilot.secret} | {role: secrets.token_urlsafe() for role in modules}
     with closing(Recorder(Path(settings.briefing.log))) as recorder, announced(settings), ExitStack() as workers:
         station = Station(settings, role_secrets, recorder)
         async with station.server.listening(settings.pilot.port):
             for role, module in modules.items():
-                workers.callback(stop, spawn(module, Address(port=settings.pilot.port, secret=role_secrets[role])))
+                workers.callback(Worker(module, Address(port=settings.pilot.port, secret=role_secrets[role])).close)
             await station.run()
 
 

@@ -136,6 +136,8 @@ class Station:
     def _conditions(self, now_s: float, telemetry: Telemetry | None) -> set[Condition]:
         flight, supervisors, simulator_id = self._flight, self.server.supervisors(), self._settings.simulator_id
         self._pilot_s = self.server.heard_s(Role.PILOT) or self._pilot_s
+        if self.server.heard_s(Role.PLANNER) is None:
+            self._planner = None  # The next to connect has yet to load its model, and it may be another.
         attended_s = max([self._pilot_s, *supervisors.values()])
         # The steady clock stops while a laptop sleeps, and old data would look fresh afterwards.
         clock_gap_s, self._clock_gap_s = self._clock_gap_s, time.time() - now_s
@@ -144,7 +146,7 @@ class Station:
             Condition.STATION_STALLED: self._clock_gap_s - clock_gap_s > LINK_GAP_S,
             Condition.NO_PILOT: self.server.heard_s(Role.PILOT) is None or now_s - self._pilot_s > PERSON_SILENCE_S,
             Condition.UNATTENDED: now_s - attended_s > UNATTENDED_HOLD_S,
-            Condition.NO_PLANNER: self._planner is None or self.server.heard_s(Role.PLANNER) is None,
+            Condition.NO_PLANNER: self._planner is None,
             Condition.SIMULATOR_MODEL: is_real and self._planner and self._planner.trained_in_simulator,
             Condition.RECORDED_VIDEO: is_real and self._mission.camera.is_recording,
             Condition.WRONG_VEHICLE: telemetry and simulator_id not in (None, telemetry.autopilot_id),
@@ -178,6 +180,7 @@ class Station:
                 self.server.post(Role.PILOT, message)
             case PlannerReady():
                 self._planner = message
+                self._exchange.forget_request()
             case Failure() | CameraTrouble():
                 self._show(message)
 

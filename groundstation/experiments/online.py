@@ -15,7 +15,7 @@ from groundstation.sim.camera import LENS
 from groundstation.sim.episodes import Episode, Rules, make_episode
 from groundstation.sim.missions import episode_mission
 from groundstation.sim.town import Split
-from planner.choices import Profile, Scorer
+from planner.choices import Precision, Profile, Scorer
 from planner.interface import GoalPhoto, Navigator, Observation, Plan, Pose, Verdict, Waypoint
 from planner.navigation.profiles import make_navigator
 
@@ -44,11 +44,17 @@ class Evaluation:
     scorer: Scorer = Scorer.HEP
     control: Control | None = None
     without: Part | None = None
+    precision: Precision = Precision.FP32
+    effort: float = 1.0
 
     @property
     def title(self) -> str:
         words = [self.suite, self.profile, self.scorer, self.control, self.without and f"without-{self.without}"]
-        return "_".join([*filter(None, words), f"{self.split.name.lower()}-seed-{self.seed}"])
+        cheaper = [
+            self.precision * (self.precision is not Precision.FP32),
+            f"effort-{100 * self.effort:.0f}" * (self.effort != 1),
+        ]
+        return "_".join([*filter(None, words + cheaper), f"{self.split.name.lower()}-seed-{self.seed}"])
 
     def towns(self, count: int) -> range:
         return range(self.seed * TOWNS_PER_SEED, self.seed * TOWNS_PER_SEED + count)
@@ -87,16 +93,24 @@ def run_episode(evaluation: Evaluation, town: int) -> Result:
     is_blind = evaluation.control is Control.STRAIGHT
     navigator: Navigator = _Blind(fmean(RULES[evaluation.suite].distance_m))
     if not is_blind:
-        model = None if evaluation.profile is Profile.GEOMETRY else _model(evaluation.model)
+        model = None if evaluation.profile is Profile.GEOMETRY else _model(evaluation.model, evaluation.precision)
         approaches = evaluation.without is not Part.APPROACH
-        navigator = make_navigator(evaluation.profile, model, photo, LENS, evaluation.scorer, final_approach=approaches)
+        navigator = make_navigator(
+            evaluation.profile,
+            model,
+            photo,
+            LENS,
+            evaluation.scorer,
+            effort=evaluation.effort,
+            final_approach=approaches,
+        )
     with_range = not is_blind and evaluation.without is not Part.GUARD
     return fly_episode(episode, episode_mission(episode, Path()), navigator, with_range)
 
 
 @cache
-def _model(path: Path) -> "Model":
-    from planner.model.devices import best_device
+def _model(path: Path, precision: Precision) -> "Model":
     from planner.model.files import load_model
+    from planner.model.tuning import in_precision
 
-    return load_model(path).to(best_device())
+    return in_precision(load_model(path), precision)

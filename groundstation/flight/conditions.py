@@ -61,7 +61,7 @@ class Condition(Enum):
     UNKNOWN_HEALTH = Effect.PAUSE, "Waiting for PX4's estimator, battery and parameters", "Wait a few seconds"
     RANGE_LOST = Effect.PAUSE, "The range sensor fell silent", "Check it, or resume without it"
     NO_VIDEO = Effect.PAUSE, "No live video from the camera", "Check the camera's sender and camera.url"
-    NO_PLANNER = Effect.PAUSE, "The planner is not ready", "Wait for the model to load"
+    NO_PLANNER = Effect.PAUSE, "The planner is not ready", "Wait for it, or check its laptop's link"
     PLANNER_LATE = Effect.PAUSE, "The planner is not answering", "Close other programs, or use a smaller model"
     WILD_PLAN = Effect.PAUSE, "The planner proposed an impossible path", "Check the model file"
     NOT_RECORDING = Effect.PAUSE, "The flight log cannot be written", "Free disk space and restart the station"

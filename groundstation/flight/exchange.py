@@ -58,6 +58,10 @@ class PlanExchange:
         )
         return self._pending
 
+    def forget_request(self) -> None:
+        """A planner that has just come will never answer what its forerunner was asked."""
+        self._pending = None
+
     def accept(self, reply: PlanReply, now_s: float) -> PlanRequest | None:
         """The request that it answers; None if it is stale, or was not asked for."""
         request = self._pending

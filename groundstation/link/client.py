@@ -31,9 +31,9 @@ from planner.errors import InputError
 MAX_MESSAGE_BYTES = 16 * 2**20
 _CORE_START_S = 60
 _PING_PERIOD_S = 1 / 15
-_PATIENCE_S = 3.0
+PATIENCE_S = 3.0
 _RETRY_S = 0.3
-_REFUSALS: dict[int, str] = {
+REFUSALS: dict[int, str] = {
     HTTPStatus.TOO_MANY_REQUESTS: "Too many wrong codes came from this address. Wait ten seconds, then try again.",
     HTTPStatus.SERVICE_UNAVAILABLE: "The station has as many supervisors as it takes.",
 }
@@ -45,19 +45,23 @@ class Address(BaseModel):
     """It also tells the core which role the client has."""
     host: str = LOOPBACK
     fingerprint: str | None = None
-    """For a supervisor: the SHA-256 of the only certificate to trust."""
+    """For another laptop: the SHA-256 of the only certificate to trust."""
     device: str = ""
 
     @classmethod
     def from_pairing_code(cls, code: str, device: str | None = None) -> Self:
         """`device`, 16 to 64 letters and digits, stands in for this laptop's key. Each key is one supervisor."""
         pairing = Pairing.from_code(code)
+        return cls.pinned(pairing, device or pairing.device_key())
+
+    @classmethod
+    def pinned(cls, pairing: Pairing, device: str = "") -> Self:
         return cls(
             host=pairing.host,
             port=pairing.port,
             secret=pairing.password,
             fingerprint=pairing.fingerprint,
-            device=device or pairing.device_key(),
+            device=device,
         )
 
 
@@ -148,7 +152,7 @@ class _RemoteConnection(Connection):
 @asynccontextmanager
 async def connect(address: Address) -> AsyncIterator[Connection]:
     """Waits for a local core that is still starting. A remote one that cannot be joined is an InputError."""
-    async with _session(address) as session:
+    async with open_session(address) as session:
         connection: Connection
         if address.fingerprint:
             with _explaining(address):
@@ -163,13 +167,13 @@ async def connect(address: Address) -> AsyncIterator[Connection]:
 
 async def knock(address: Address) -> None:
     """Raises InputError unless the remote station takes the code. It does not join, so nobody is missed afterwards."""
-    async with _session(address) as session:
+    async with open_session(address) as session:
         with _explaining(address):
-            async with asyncio.timeout(_PATIENCE_S):
+            async with asyncio.timeout(PATIENCE_S):
                 await session.get("/", raise_for_status=True)
 
 
-def _session(address: Address) -> aiohttp.ClientSession:
+def open_session(address: Address) -> aiohttp.ClientSession:
     pin = aiohttp.Fingerprint(bytes.fromhex(address.fingerprint)) if address.fingerprint else None
     return aiohttp.ClientSession(
         f"{'https' if pin else 'http'}://{address.host}:{address.port}",
@@ -187,8 +191,8 @@ async def _wait_for_core(session: aiohttp.ClientSession) -> aiohttp.ClientWebSoc
 
 
 async def _open_link(session: aiohttp.ClientSession) -> aiohttp.ClientWebSocketResponse:
-    patience = aiohttp.ClientWSTimeout(ws_receive=_PATIENCE_S, ws_close=_RETRY_S)
-    async with asyncio.timeout(_PATIENCE_S):
+    patience = aiohttp.ClientWSTimeout(ws_receive=PATIENCE_S, ws_close=_RETRY_S)
+    async with asyncio.timeout(PATIENCE_S):
         return await session.ws_connect("/link", max_msg_size=MAX_MESSAGE_BYTES, timeout=patience, autoclose=False)
 
 
@@ -199,7 +203,7 @@ def _explaining(address: Address) -> Iterator[None]:
     except aiohttp.ServerFingerprintMismatch as error:
         raise InputError(f"The computer at {address.host} is not the station that gave this code.") from error
     except aiohttp.ClientResponseError as error:
-        raise InputError(_REFUSALS.get(error.status, "The station refused this code.")) from error
+        raise InputError(REFUSALS.get(error.status, "The station refused this code.")) from error
     except (aiohttp.ClientError, OSError) as error:
         raise InputError(
             f"No station answers at {address.host}, port {address.port}. Join the pilot's network, "

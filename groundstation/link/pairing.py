@@ -1,4 +1,4 @@
-"""The pairing code: where the station is, and one secret that yields both its certificate and the password."""
+"""The pairing code: where a laptop is, and one secret that yields both its certificate and the password."""
 
 import base64
 import hashlib
@@ -44,10 +44,10 @@ class Pairing:
     def from_code(cls, code: str) -> Self:
         letters = re.sub(r"[\s-]", "", code).upper().translate(_LOOK_ALIKES)
         if not re.fullmatch(f"[A-Z2-7]{{{_CODE_LENGTH}}}", letters):
-            raise InputError("That is not a pairing code. The pilot's window shows one: 8 groups of 4 characters.")
+            raise InputError("That is not a pairing code. One has 8 groups of 4 characters.")
         data = base64.b32decode(letters)
         if data[_LAYOUT.size :] != _check(data[: _LAYOUT.size]):
-            raise InputError("The pairing code has a typing mistake. Compare it with the pilot's window.")
+            raise InputError("The pairing code has a typing mistake. Compare it with the other laptop's screen.")
         host, port, secret = _LAYOUT.unpack_from(data)
         return cls(str(IPv4Address(host)), port, secret)
 
@@ -76,15 +76,7 @@ class Pairing:
 
     def device_key(self) -> str:
         """This laptop's key for this station. It outlives the process, so a restart can release its own latch."""
-        file = platformdirs.user_data_path("groundstation", appauthor=False) / "supervisor.key"
-        try:
-            if not file.is_file() or not file.stat().st_size:
-                file.parent.mkdir(parents=True, exist_ok=True)
-                file.touch(0o600)
-                file.write_bytes(secrets.token_bytes())
-            return hmac.digest(file.read_bytes(), self.secret, "sha256").hex()
-        except OSError as error:
-            raise InputError(f"This laptop's key cannot be kept in {file}: {error.strerror}.") from error
+        return hmac.digest(kept_key("supervisor"), self.secret, "sha256").hex()
 
     def _derive(self, purpose: str) -> bytes:
         return hmac.digest(self.secret, purpose.encode(), "sha256")
@@ -97,6 +89,19 @@ class Pairing:
         key, name = self._key(), x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "groundstation")])
         valid = datetime(2000, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
         return x509.CertificateBuilder(name, name, key.public_key(), 1, *valid).sign(key, None)
+
+
+def kept_key(purpose: str, renew: bool = False) -> bytes:
+    """Random bytes that stay on this laptop, where only their owner can read them."""
+    file = platformdirs.user_data_path("groundstation", appauthor=False) / f"{purpose}.key"
+    try:
+        if renew or not file.is_file() or file.stat().st_size < SECRET_BYTES:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.touch(0o600)
+            file.write_bytes(secrets.token_bytes())
+        return file.read_bytes()
+    except OSError as error:
+        raise InputError(f"This laptop's key cannot be kept in {file}: {error.strerror}.") from error
 
 
 def _check(data: bytes) -> bytes:
@@ -113,5 +118,5 @@ def lan_address() -> str:
         if name in running and entry.family == socket.AF_INET and not IPv4Address(entry.address).is_loopback
     ]
     if not found:
-        raise InputError("This laptop is on no network. Join the supervisor's Wi-Fi or hotspot, then share again.")
+        raise InputError("This laptop is on no network. Join the others' Wi-Fi or hotspot, then try again.")
     return min(found)[-1]

@@ -60,13 +60,35 @@ async def listen(
     until.callback(accepting.cancel)
 
 
+class Guard:
+    """Refuses other sites' pages and wrong secrets, and limits each address's guesses."""
+
+    def __init__(self) -> None:
+        self._guesses: dict[str | None, Allowance] = {}
+
+    def check(
+        self, request: web.BaseRequest, knows_secret: bool, own_origin: str | None = None, is_paired: bool = True
+    ) -> None:
+        if request.method != "GET" or request.headers.get("Origin", own_origin) != own_origin:
+            raise _closing(web.HTTPForbidden())
+        if knows_secret and is_paired:
+            return  # No guesser can lock out a paired device, even from the same address.
+        if request.remote not in self._guesses and len(self._guesses) >= _MAX_GUESSERS:
+            del self._guesses[next(iter(self._guesses))]
+        guesses = self._guesses.setdefault(request.remote, Allowance(MAX_GUESSES, _GUESSES_PER_S))
+        if guesses.wait_s():
+            raise _closing(web.HTTPTooManyRequests())
+        if not knows_secret:
+            guesses.spend()
+            raise _closing(web.HTTPUnauthorized())
+
+
 class Sharing:
     def __init__(self, attend: Callable[[str, RemoteOutbox], Awaitable[None]]) -> None:
         self._attend = attend
         self._page_secret, self._password = secrets.token_urlsafe(16), secrets.token_urlsafe()
         self._names: dict[tuple[bool, str], str] = {}
-        self._guesses: dict[str | None, Allowance] = {}
-        self._lobby = Lobby()
+        self._guard, self._lobby = Guard(), Lobby()
 
     async def open(self, host: str | None, until: AsyncExitStack) -> Invitation:
         shown_host = host or await asyncio.to_thread(lan_address)
@@ -85,7 +107,7 @@ class Sharing:
 
     async def _serve_page(self, request: web.BaseRequest) -> web.StreamResponse:
         shown, _, name = request.path.removeprefix("/").partition("/")
-        self._guard(request, is_same(shown, self._page_secret), own_origin=f"http://{request.host}")
+        self._check(request, is_same(shown, self._page_secret), own_origin=f"http://{request.host}")
         if name == "link":
             return await self._join(request, PageOutbox)
         if (name := name or "index.html") not in _PAGE_FILES:
@@ -99,22 +121,11 @@ class Sharing:
         return response
 
     async def _serve_laptop(self, request: web.BaseRequest) -> web.StreamResponse:
-        self._guard(request, is_same(bearer(request), self._password), own_origin=None)
+        self._check(request, is_same(bearer(request), self._password), own_origin=None)
         return await self._join(request, RemoteOutbox) if request.path == "/link" else web.Response()
 
-    def _guard(self, request: web.BaseRequest, knows_secret: bool, own_origin: str | None) -> None:
-        if request.method != "GET" or request.headers.get("Origin", own_origin) != own_origin:
-            raise _closing(web.HTTPForbidden())
-        if knows_secret and _device(request) in self._names:
-            return  # No guesser can lock out a paired supervisor, even from the same address.
-        if request.remote not in self._guesses and len(self._guesses) >= _MAX_GUESSERS:
-            del self._guesses[next(iter(self._guesses))]
-        guesses = self._guesses.setdefault(request.remote, Allowance(MAX_GUESSES, _GUESSES_PER_S))
-        if guesses.wait_s():
-            raise _closing(web.HTTPTooManyRequests())
-        if not knows_secret:
-            guesses.spend()
-            raise _closing(web.HTTPUnauthorized())
+    def _check(self, request: web.BaseRequest, knows_secret: bool, own_origin: str | None) -> None:
+        self._guard.check(request, knows_secret, own_origin, is_paired=_device(request) in self._names)
 
     async def _join(self, request: web.BaseRequest, outbox: type[RemoteOutbox]) -> web.WebSocketResponse:
         link = web.WebSocketResponse(autoping=False, compress=False, max_msg_size=MAX_REMOTE_MESSAGE_BYTES)

@@ -22,6 +22,13 @@ def serve_core(work: Work) -> None:
     os._exit(0)  # The thread may be deep in a native call, which no signal would end.
 
 
+def failure(work: str, error: Exception) -> Failure:
+    if isinstance(error, InputError):
+        return Failure(reason=str(error))
+    traceback.print_exception(error)
+    return Failure(reason=f"{work} failed: {error!r}")
+
+
 async def _serve(work: Work, address: Address) -> None:
     loop = asyncio.get_running_loop()
     inbox: queue.SimpleQueue[Message] = queue.SimpleQueue()
@@ -34,11 +41,8 @@ async def _serve(work: Work, address: Address) -> None:
             try:
                 for message in work(briefing, iter(inbox.get, None)):
                     send(message)
-            except InputError as error:
-                send(Failure(reason=str(error)))
             except Exception as error:
-                traceback.print_exc()
-                send(Failure(reason=f"{work.__name__} failed: {error!r}"))
+                send(failure(work.__name__, error))
             os._exit(1)
 
         async for message in core:

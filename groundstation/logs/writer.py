@@ -16,7 +16,7 @@ from groundstation.logs.index import ATTACHMENT, Indexer
 from groundstation.messages import CameraAddress, Invitation, Mavlink
 
 CHUNK_PERIOD_S = 0.5
-_LIBRARIES = ("groundstation", "av", "mavsdk", "numpy", "opencv-python-headless", "torch", "transformers")
+_LIBRARIES = ("groundstation", "av", "mavsdk", "numpy", "opencv-python-headless", "torch")
 
 
 class LogWriter:

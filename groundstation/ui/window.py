@@ -83,12 +83,14 @@ class Window(QWidget):
 
     @cached_property
     def settings(self) -> "SettingsView":
+        from groundstation.ui.laptops import LaptopsPage
         from groundstation.ui.models_page import ModelsPage
         from groundstation.ui.settings import SettingsView
 
         settings = SettingsView(self.speaker)
         settings.add_page("Models", ModelsPage)
         settings.add_page("Camera", self._camera_page)
+        settings.add_page("Second laptop", LaptopsPage)
         return settings
 
     def _camera_page(self) -> QWidget:

@@ -15,8 +15,8 @@ from planner.model.hep import ErrorProjection, unexplained, unit_error
 from planner.model.latents import Compressor, DeltaDecoder, DeltaEncoder, Fuser
 from planner.model.predictor import Predictor
 
-# In the widest activation. At the released size, 8 candidates stay in a processor's cache and 32 fill a GPU.
-_CPU_CHUNK_VALUES, _GPU_CHUNK_VALUES = 2_500_000, 10_000_000
+# In the widest activation. At the released size, 4 candidates stay in the cache of two cores, and 32 fill a GPU.
+_CPU_CHUNK_VALUES, _GPU_CHUNK_VALUES = 1_250_000, 10_000_000
 
 
 class WorldModel(nn.Module):
@@ -60,7 +60,8 @@ class WorldModel(nn.Module):
     def chunk_size(self, device: torch.device) -> int:
         """How many candidates are scored at once, so that memory does not grow with their number."""
         widest = PATCHES * self.config.width * self.config.mlp_ratio
-        return max(1, (_CPU_CHUNK_VALUES if device.type == "cpu" else _GPU_CHUNK_VALUES) // widest)
+        on_cpu = min(_CPU_CHUNK_VALUES * max(1, torch.get_num_threads() // 2), _GPU_CHUNK_VALUES)
+        return max(1, (on_cpu if device.type == "cpu" else _GPU_CHUNK_VALUES) // widest)
 
     def _costs(self, scorer: Scorer, observed: Tensor, moves: Tensor, goal: Tensor, seen: Tensor) -> Tensor:
         hidden = self.fuser.hidden(self.rollout(observed, moves)[:, -1])

@@ -4,11 +4,13 @@ import math
 from collections import deque
 from dataclasses import replace
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 from torch import Tensor
 
 from planner.interface import Array, Candidate, Observation, Pose, Waypoint, wrap_angle
+from planner.model.config import ModelConfig
 from planner.navigation.guides import CHANCE_MATCHES, Guess
 from planner.navigation.imagination import Imagination
 from planner.navigation.locator import Sighting
@@ -23,6 +25,22 @@ _FEWEST_SAMPLES = 4
 _RESEMBLING = 0.3
 """How far from the usual view toward a perfect likeness."""
 _COST_UNIT = 0.05
+
+
+class Counts(NamedTuple):
+    """The candidates in a search from nothing, and in one from the last guess."""
+
+    cold: int
+    warm: int
+
+
+def candidate_counts(config: ModelConfig, effort: float) -> Counts:
+    return Counts(*(math.prod(_search_size(config, effort, is_warm)) for is_warm in (False, True)))
+
+
+def _search_size(config: ModelConfig, effort: float, is_warm: bool) -> tuple[int, int]:
+    rounds, samples = _WARM if is_warm else _COLD
+    return rounds, max(_FEWEST_SAMPLES, round(samples * effort))
 
 
 class Scout:
@@ -46,15 +64,11 @@ class Scout:
         if previous is None:
             self._cold_likenesses.append(likeness)
             length_m = min(0.7 * self._config.reach_m, 65.0)
-            mean, std, (rounds, samples) = (
-                np.array([0, 0, length_m, 0]),
-                np.array([0.4, 0.08, length_m / 2.5, 0.1]),
-                _COLD,
-            )
+            mean, std = np.array([0, 0, length_m, 0]), np.array([0.4, 0.08, length_m / 2.5, 0.1])
         else:
             mean = np.clip(_leg_to(here.waypoint_to(previous)), self._low, self._high)
-            std, (rounds, samples) = np.array([0.22, 0.1, 8 + 0.25 * mean[2], 0.15]), _WARM
-        samples = max(_FEWEST_SAMPLES, round(samples * self._effort))
+            std = np.array([0.22, 0.1, 8 + 0.25 * mean[2], 0.15])
+        rounds, samples = _search_size(self._config, self._effort, is_warm=previous is not None)
         found = cross_entropy(
             lambda legs: imagination.costs(context, self._paths(legs)),
             mean,

@@ -1,0 +1,128 @@
+"""`serve`, `pair`, and the planner's benchmarks."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from groundstation.cli.output import JsonFlag, console, progress_report, refusing_bad_input, show
+from resources import DEMO_MODEL
+
+if TYPE_CHECKING:
+    from benchmarks.figures import Findings
+
+_PORT = 47810
+
+
+def serve(
+    model: Annotated[Path | None, typer.Option(help="The model to plan with.", show_default="this laptop's")] = None,
+    name: Annotated[str | None, typer.Option(help="What missions call it.", show_default="its host name")] = None,
+    host: Annotated[str | None, typer.Option(help="Listen only at this IPv4 address, and put it in the code.")] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535)] = _PORT,
+    new_code: Annotated[bool, typer.Option("--new-code", help="Shut out every station paired so far.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Plan for a station on another laptop, until Ctrl-C."""
+    import asyncio
+    import os
+    import socket
+    from concurrent.futures import ThreadPoolExecutor
+    from contextlib import suppress
+    from functools import partial
+
+    from wakepy import keep
+
+    from groundstation.host.planning import Planner, warmed_up
+    from groundstation.host.service import Service, checked_host
+    from groundstation.link.laptops import Card, as_name
+    from groundstation.link.pairing import SECRET_BYTES, kept_key
+
+    async def run(thread: ThreadPoolExecutor) -> None:
+        shown_host, secret = checked_host(host), kept_key("serve", renew=new_code)[:SECRET_BYTES]
+        console.print("Loading the model and checking this computer's precision.")
+        tuned = await asyncio.wrap_future(thread.submit(warmed_up, model, os.cpu_count() or 1))
+        for words in tuned.passed_over:
+            console.print(f"Not used: {words}.")
+        source = "the simulator-only model" if tuned.model.config.training_source == "simulator" else "model"
+        planner = f"{source} {tuned.model.sha256[:12]} on {tuned.setup}"
+        card = Card(name=as_name(name or socket.gethostname().partition(".")[0]), planner=planner)
+        service = Service(card, partial(Planner, tuned=tuned), thread, console.print)
+        async with service.listening(host or "", port, shown_host, secret) as pairing:
+            show({**card.model_dump(), "address": f"{pairing.host}:{pairing.port}", "code": pairing.code}, as_json)
+            print(end="", flush=True)
+            console.print("On the station, enter the code in Settings, or run: groundstation pair")
+            await asyncio.Event().wait()
+
+    with refusing_bad_input(as_json), suppress(KeyboardInterrupt), keep.running(on_fail="pass") as awake:
+        if not awake.active:
+            console.print("This laptop cannot be kept awake from here. Turn its sleep off.", style="yellow")
+        asyncio.run(run(ThreadPoolExecutor(1)))
+
+
+def pair(
+    code: Annotated[list[str] | None, typer.Argument(help="As `serve` shows it. Left out, it is asked for.")] = None,
+    forget: Annotated[str | None, typer.Option(metavar="NAME", help="Delete this laptop's code instead.")] = None,
+    list_paired: Annotated[bool, typer.Option("--list", help="Name the paired laptops instead.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Pair with a second laptop that runs `serve`, so that missions can plan on it."""
+    from groundstation.link import laptops
+
+    with refusing_bad_input(as_json):
+        if forget:
+            laptops.forget(forget)
+        if forget or list_paired:
+            known = {name: f"{each.host}:{each.port}" for name, each in laptops.paired().items()}
+            show({"laptops": known} if as_json else known or {"paired": "none"}, as_json)
+            return
+        card = laptops.pair("".join(code) if code else typer.prompt("Pairing code", err=True))
+    show(card.model_dump(), as_json)
+    console.print(f'Paired. In a mission, under [planner], write: laptop = "{card.name}"')
+
+
+def planner(
+    repeats: Annotated[int, typer.Option(min=1, max=100, help="Each runs the baseline and all the others.")] = 3,
+    as_json: JsonFlag = False,
+) -> None:
+    """Time a planning step at the released size against the authors' schedule. On a CPU it takes minutes."""
+    from benchmarks.planning import time_planner
+
+    with refusing_bad_input(as_json), progress_report() as report:
+        findings = time_planner(repeats, report)
+    _show(findings, as_json)
+
+
+def scaling(
+    model: Annotated[Path | None, typer.Option(show_default="the released size, with random weights")] = None,
+    steps: Annotated[int, typer.Option(min=10, max=100_000)] = 1000,
+    as_json: JsonFlag = False,
+) -> None:
+    """Measure the planner's memory over a long flight, and its time for more and more candidates."""
+    from benchmarks.scaling import measure_scaling
+
+    with refusing_bad_input(as_json), progress_report() as report:
+        findings = measure_scaling(model, steps, report)
+    _show(findings, as_json)
+
+
+def accuracy(
+    data: Annotated[Path, typer.Argument(help="A folder made by `dataset`. Its validation split is used.")] = Path(
+        "data"
+    ),
+    model: Annotated[Path, typer.Option(show_default="the demo model")] = DEMO_MODEL,
+    cases: Annotated[int, typer.Option(min=2, max=100_000)] = 72,
+    as_json: JsonFlag = False,
+) -> None:
+    """Measure what each precision and a smaller search cost in error, on the same cases."""
+    from benchmarks.accuracy import measure_accuracy
+
+    with refusing_bad_input(as_json), progress_report() as report:
+        findings = measure_accuracy(model, data / "val", cases, report)
+    _show(findings, as_json)
+
+
+def _show(findings: "Findings", as_json: bool) -> None:
+    for warning in findings.warnings:
+        console.print(warning, style="yellow")
+    show(asdict(findings) if as_json else {each.name: each.words for each in findings.results}, as_json)

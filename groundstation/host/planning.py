@@ -1,0 +1,82 @@
+"""Answers the core's requests, on the station or on a second laptop. Only a world model needs torch."""
+
+import time
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from groundstation.flight.conditions import PLANNER_PATIENCE_S
+from groundstation.messages import Briefing, PlannerReady, PlanReply, PlanRequest
+from groundstation.mission.photos import from_jpeg
+from groundstation.models.library import default_model
+from planner.choices import Profile
+from planner.errors import InputError
+from planner.interface import GoalPhoto, Navigator, Observation
+from planner.navigation.profiles import make_navigator
+from planner.navigation.search import ROUNDS, SAMPLES
+
+if TYPE_CHECKING:
+    from planner.model.tuning import Tuned
+
+SEARCH_BUDGET_S = PLANNER_PATIENCE_S / 3
+"""For the longest search. The rest is for the link, the geometry and a laptop that has grown hot."""
+
+
+def warmed_up(model: Path | None, threads: int) -> "Tuned":
+    if not find_spec("torch"):
+        raise InputError("PyTorch is not installed here. Plan on a second laptop, or use the geometry profile.")
+    from planner.model.devices import limit_threads
+    from planner.model.files import load_model
+    from planner.model.tuning import tune
+
+    limit_threads(threads)
+    return tune(load_model(model or default_model()))
+
+
+def fitted_effort(tuned: "Tuned", profile: Profile) -> float:
+    """The share of its usual candidates that the search has time for. A search that would always expire is refused."""
+    from planner.navigation.scout import candidate_counts
+
+    config = tuned.model.config
+
+    def longest_step_s(effort: float) -> float:
+        candidates = ROUNDS * SAMPLES if profile is Profile.PAPER else candidate_counts(config, effort).cold + 1
+        return 2 * tuned.encoding_s + candidates * tuned.candidate_s  # The first step encodes the goal too.
+
+    effort = next((step / 20 for step in range(20, 0, -1) if longest_step_s(step / 20) <= SEARCH_BUDGET_S), 0.0)
+    if longest_step_s(effort) > PLANNER_PATIENCE_S:
+        raise InputError(
+            f"A plan in the {profile} profile would take {longest_step_s(effort):.0f} s on this computer, and plans "
+            f"expire after {PLANNER_PATIENCE_S:.0f} s. Close other programs, or plan on a faster laptop with `serve`."
+        )
+    return effort
+
+
+class Planner:
+    def __init__(self, briefing: Briefing, tuned: "Tuned | None", effort: float | None = None) -> None:
+        """`effort` overrides the one that fits this computer."""
+        self._briefing, self._profile = briefing, briefing.mission.planner.profile
+        self._model, self._effort = None, 1.0
+        self._navigator: Navigator | None = None
+        self._flown: tuple[int, int] | None = None
+        self.ready = PlannerReady(model_sha256="", trained_in_simulator=False)
+        if tuned and self._profile is not Profile.GEOMETRY:
+            self._model, self._effort = tuned.model, fitted_effort(tuned, self._profile) if effort is None else effort
+            self.ready = PlannerReady(
+                model_sha256=tuned.model.sha256,
+                trained_in_simulator=tuned.model.config.training_source == "simulator",
+                setup=str(tuned.setup),
+                effort=self._effort,
+            )
+
+    def reply(self, request: PlanRequest) -> PlanReply:
+        started_s, lens = time.monotonic(), self._briefing.mission.camera.lens
+        if not self._navigator or self._flown != (request.attempt, request.goal):
+            self._flown, picture = (request.attempt, request.goal), self._briefing.goals[request.goal]
+            goal = GoalPhoto(from_jpeg(picture.jpeg), picture.horizontal_fov_rad)
+            self._navigator = make_navigator(
+                self._profile, self._model, goal, lens, seed=request.attempt, effort=self._effort
+            )
+        observation = Observation(from_jpeg(request.jpeg), lens, request.odometry, request.scan, request.room)
+        plan = self._navigator.step(observation)
+        return PlanReply(captured_s=request.captured_s, plan=plan, planning_s=time.monotonic() - started_s)
