@@ -10,6 +10,7 @@ from typing import Self
 
 from groundstation.core.settings import CoreOptions, CoreSettings
 from groundstation.link.client import Address
+from groundstation.link.laptops import paired
 from groundstation.link.processes import LOOPBACK, free_port, spawn, stop
 from groundstation.logs.places import reserve_log
 from groundstation.messages import Briefing, GoalPicture
@@ -108,9 +109,14 @@ class Session:
 
 
 def mission_session(mission: Mission, simulate: bool, shadow: bool, log: Path | None) -> Session:
-    """Reads the goal photos, and keeps what is doubtful about them in the session's `warnings`."""
+    """Reads the goal photos, and keeps what is doubtful about the mission in the session's `warnings`."""
     photos, warnings = zip(*map(read_goal, mission.goals), strict=True)
+    laptop, remarks = mission.planner.laptop, []
+    if simulate and laptop and laptop not in paired():
+        mission = mission.model_copy(update={"planner": mission.planner.model_copy(update={"laptop": None})})
+        remarks.append(f'The laptop "{laptop}" is not paired, so this rehearsal is planned on this one.')
     session = Session(mission, photos, simulate, log, CoreOptions(shadow=shadow))
+    session.warnings += remarks
     for goal, each in zip(mission.goals, warnings, strict=True):
         session.warnings += [f"{goal.name or goal.photo.name}: {warning}" for warning in each]
     return session

@@ -1,11 +1,13 @@
 import errno
 import os
 import shutil
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from groundstation import session
 from groundstation.mission.files import read_mission
 from groundstation.mission.goals import read_goal
 from groundstation.mission.library import Library
@@ -132,3 +134,11 @@ def test_a_new_file_states_its_limits(tmp_path, example_mission):
 def test_the_examples_need_nothing_else(example_mission):
     for path in example_mission.parent.glob("*.toml"):
         assert all(read_goal(goal)[1] == [] for goal in read_mission(path).goals)
+
+
+@pytest.mark.parametrize(("simulate", "planned_on"), [(True, None), (False, "planner")])
+def test_only_a_rehearsal_goes_on_without_its_second_laptop(example_mission, monkeypatch, simulate, planned_on):
+    monkeypatch.setattr(session, "paired", dict)
+    monkeypatch.setattr(session, "Session", lambda mission, *_: SimpleNamespace(mission=mission, warnings=[]))
+    opened = session.mission_session(read_mission(example_mission.with_stem("paper-aircraft")), simulate, False, None)
+    assert (opened.mission.planner.laptop, bool(opened.warnings)) == (planned_on, simulate)

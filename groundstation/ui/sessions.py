@@ -125,7 +125,7 @@ class Sessions:
             if self._is_current():
                 self.logs.append(session.log)
                 for warning in session.warnings:
-                    self._window.alerts.tell(Alert(Priority.CAUTION, "A goal photo is doubtful", warning))
+                    self._window.alerts.tell(Alert(Priority.CAUTION, "Check the mission", warning))
                 was_heard = await self._follow(session.address, start, lambda: session.core.poll() is None)
         finally:
             self.session = None
