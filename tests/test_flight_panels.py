@@ -166,6 +166,7 @@ def test_an_arrival_shows_its_error_and_its_own_goal(clock):
     assert colour_at(panel.pictures, 0.25, 0.5).getRgb()[:3] == pytest.approx((200, 40, 0), abs=6)
     assert colour_at(panel.pictures, 0.75, 0.5).blue() > 190
     assert fed(panel, reached(2, None)).verdict.text() == "Goal 3: not verified by matching"
+    assert fed(panel, on_the_ground(), status(phase=Phase.ENGAGING)).verdict.text() == "No arrival yet"
 
 
 def test_the_worst_alert_comes_first_and_is_told_once(clock):

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from groundstation.messages import Briefing, Frame, GoalReached, Message, Outcome, Phase
+from groundstation.messages import Briefing, Frame, GoalReached, Message, Outcome, Phase, Status
 from groundstation.ui import theme, units
 from groundstation.ui.fly.latest import Clock, Panel
 from groundstation.ui.labels import ShortLabel, button, column, label, row, set_tone
@@ -66,9 +66,14 @@ class ArrivalPanel(Panel):
         self.setLayout(column(header, self.detail, row(*self._captions), self.pictures, spacing=4))
 
     def take(self, message: Message) -> None:
+        if self.latest.begins_a_flight(message):
+            self.reached.clear()
         super().take(message)
-        if isinstance(message, GoalReached):
-            self.reached[message.goal], self._chosen = message, message.goal
+        match message:
+            case GoalReached():
+                self.reached[message.goal], self._chosen = message, message.goal
+            case Status(phase=Phase.NAVIGATING):
+                self.reached.pop(message.goal, None)
 
     def clear(self) -> None:
         self.reached.clear()
@@ -83,6 +88,9 @@ class ArrivalPanel(Panel):
             advice = "The view resembles the photo, but no matched features prove it. Confirm, or search on."
             self._say("Probably here", "caution", advice, "THE VIEW NOW")
             self.pictures.show_pair(goal.jpeg, frame.jpeg if frame else b"")
+        elif status and status.phase is Phase.AT_GOAL and status.goal not in self.reached:
+            self._say("Steadying for the photo", "", status.reason, "")
+            self.pictures.show_pair(b"", b"")
         elif reached and briefing and reached.goal < len(briefing.goals):
             arrival = reached.arrival
             which = f"Goal {reached.goal + 1}" if len(briefing.goals) > 1 else "Arrived"

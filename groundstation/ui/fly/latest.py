@@ -42,6 +42,12 @@ class Latest:
         age_s = self.age_s(kind)
         return self.last(kind) if age_s is not None and age_s < within_s else None
 
+    def begins_a_flight(self, message: Message) -> bool:
+        """Ask before taking it."""
+        before = self.last(Status)
+        was_on_ground = before is not None and before.phase is Phase.ON_GROUND
+        return was_on_ground and isinstance(message, Status) and message.phase is not Phase.ON_GROUND
+
     @property
     def status(self) -> Status | None:
         return self.fresh(Status, CORE_SILENCE_S)

@@ -71,7 +71,8 @@ class FlyPlace(Panel):
         title = f"Checks ({len(status.checks)})" if status and status.checks else "Checks"
         if tabs.tabText(0) != title:
             tabs.setTabText(0, title)
-        self._show_tab(self.invitation, not self.latest.last(Welcome))
+        for page in self.invitation, self.view.planner:  # Supervisors are not sent the plans.
+            self._show_tab(page, not self.latest.last(Welcome))
         self.invitation.share.setEnabled(bool(status))
 
     def _follow(self, status: Status) -> None:
@@ -81,7 +82,7 @@ class FlyPlace(Panel):
         if status.phase is Phase.AT_GOAL or (status.phase is Phase.HOLDING and has_arrived):
             page = self.view.arrival
         elif status.phase is Phase.NAVIGATING or (status.phase is Phase.RELEASED and briefing and briefing.shadow):
-            page = self.view.planner
+            page = self.checklist if self.latest.last(Welcome) else self.view.planner
         elif status.phase is Phase.ON_GROUND:
             page = self.checklist
         if status.phase is not Phase.HOLDING:

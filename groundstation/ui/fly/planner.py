@@ -74,6 +74,8 @@ class PlannerPanel(Panel):
         self.setLayout(layout)
 
     def take(self, message: Message) -> None:
+        if self.latest.begins_a_flight(message):
+            self._goal = None
         super().take(message)
         self._follow_goal()
         if isinstance(message, PlanReply) and (insight := message.plan.insight):
