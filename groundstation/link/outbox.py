@@ -37,7 +37,10 @@ class Outbox:
 
     async def deliver(self) -> None:
         with suppress(ConnectionError):
-            while await self._has_mail.wait():
+            while True:
+                with suppress(TimeoutError):  # An idle client is pinged too, or it would look lost.
+                    async with asyncio.timeout(_PING_PERIOD_S):
+                        await self._has_mail.wait()
                 self._has_mail.clear()
                 while message := self._next():
                     await self.socket.send_str(self._encode(message))
