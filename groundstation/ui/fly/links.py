@@ -2,7 +2,7 @@
 
 import time
 
-from groundstation.flight.conditions import LINK_GAP_S, PERSON_SILENCE_S, VIDEO_GAP_S
+from groundstation.flight.conditions import LINK_GAP_S, PERSON_SILENCE_S, VIDEO_GAP_S, Condition
 from groundstation.messages import Frame, RangeScan, Status, Telemetry
 from groundstation.ui import units
 from groundstation.ui.fly.latest import Clock, Panel
@@ -50,7 +50,9 @@ class Links(Panel):
         return {
             "Aircraft": latest.age_s(Telemetry),
             "Video": latest.age_s(Frame),
-            "Planner": since(status.planner_heard_s if status else None),
+            "Planner": since(
+                status.planner_heard_s if status and Condition.NO_PLANNER.check not in status.checks else None
+            ),
             "Range": latest.age_s(RangeScan),
             "Supervisor": since(status.supervisor_heard_s if status else None),
         }

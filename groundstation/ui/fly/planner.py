@@ -33,7 +33,7 @@ class HeatMap(Picture):
         side = len(shares)
         pixels = np.empty((side, side, 4), np.uint8)
         pixels[..., :3] = self._colour.red(), self._colour.green(), self._colour.blue()
-        pixels[..., 3] = 235 * shares
+        pixels[..., 3] = 235 * shares**2  # Every patch has some error, and the worst must stand out.
         self._heat = QImage(pixels.tobytes(), side, side, QImage.Format.Format_RGBA8888).copy()
         self._photo_share = photo_share
         self.update()
@@ -83,7 +83,7 @@ class PlannerPanel(Panel):
                 self.progress.to_go_m.add(Point(message.captured_s, _to_go_m(insight), insight.inliers > 0))
             if insight.candidates:
                 self._scored = insight
-                self.progress.cost.add(Point(message.captured_s, min(each.cost for each in insight.candidates)))
+                self.progress.cost.add(Point(message.captured_s, _best_cost(insight)))
             if insight.unexplained:
                 self._show_heat(insight)
 
@@ -97,7 +97,7 @@ class PlannerPanel(Panel):
             ground = f"{insight.inliers} matches" if insight.inliers else "a guess"
             facts["Viewpoint"] = f"{units.length(_to_go_m(insight))}, {ground}"
         if self._scored:
-            facts["Candidates"] = f"{len(self._scored.candidates)} scored"
+            facts["Candidates"] = f"{len(self._scored.candidates)}, best {_best_cost(self._scored):.3g}"
         for name, text in facts.items():
             self.facts[name].show_text(text)
         if age_s < 1:
@@ -125,6 +125,10 @@ class PlannerPanel(Panel):
 def _to_go_m(insight: Insight) -> float:
     viewpoint = insight.viewpoint
     return math.hypot(viewpoint.forward_m, viewpoint.right_m, viewpoint.down_m) if viewpoint else math.nan
+
+
+def _best_cost(insight: Insight) -> float:
+    return min(each.cost for each in insight.candidates)
 
 
 def _square(cells: tuple[float | None, ...]) -> Array:

@@ -81,9 +81,10 @@ class ProgressPlot(QWidget):
                 axis.adjust(painter.fontMetrics().horizontalAdvance(words) + 16, 0, 0, 0)
 
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            values = [0.0, *(point.value for point in costs)]
-            low, high = min(values), max(values)
-            painter.setPen(QPen(QColor(colours.plan), 4, c=Qt.PenCapStyle.RoundCap))
+            values = [point.value for point in costs] or [0.0]
+            margin = 0.1 * abs(max(values))
+            low, high = min(values) - margin, max(values) + margin
+            painter.setPen(QPen(QColor(colours.plan), 5, c=Qt.PenCapStyle.RoundCap))
             painter.drawPoints([place(point, low, high) for point in costs])
             pens = {False: QPen(QColor(colours.accent), 2), True: QPen(QColor(colours.good), 2)}
             for before, after in pairwise(to_go):

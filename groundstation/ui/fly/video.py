@@ -23,10 +23,9 @@ from groundstation.ui import theme
 from groundstation.ui.fly.latest import Clock, Latest, every
 from groundstation.ui.fly.overlay import Fan, Viewfinder, draw_path, draw_viewpoint
 from groundstation.ui.picture import Picture, fitted
-from planner.interface import Lens, Pose
+from planner.interface import Insight, Lens, Plan, Pose
 
 _POSES_KEPT = 90
-_FAN_SHOWN_S = 5.0
 
 
 class VideoPanel(Picture):
@@ -34,7 +33,7 @@ class VideoPanel(Picture):
         super().__init__()
         self.latest, self.blend, self.draws_plan = Latest(clock), 0.0, True
         self._poses: deque[Telemetry] = deque(maxlen=_POSES_KEPT)
-        self._fan: tuple[Fan, float] | None = None
+        self._fan: Fan | None = None
         self._goal: tuple[GoalPicture | None, QImage] = None, QImage()
         self._trouble: list[str] = []
         # Otherwise every frame would repaint the panels behind it.
@@ -53,8 +52,14 @@ class VideoPanel(Picture):
                 self._trouble = [message.reason]
             case Telemetry():
                 self._poses.append(message)
-            case PlanReply(plan=plan, odometry=Pose() as odometry) if plan.insight and plan.insight.candidates:
-                self._fan = Fan(plan.insight, odometry), self.latest.clock()
+            case PlanReply(plan=Plan(insight=Insight() as insight), odometry=Pose() as odometry):
+                # The world model does not run at every step. Its last fan stands until matching takes over.
+                if insight.candidates:
+                    self._fan = Fan(insight, odometry)
+                elif insight.inliers:
+                    self._fan = None
+            case Status(phase=Phase.ON_GROUND | Phase.ENGAGING | Phase.AT_GOAL):
+                self._fan = None
 
     def clear(self) -> None:
         self.latest.clear()
@@ -98,8 +103,8 @@ class VideoPanel(Picture):
 
     def _paint_plan(self, painter: QPainter, view: Viewfinder, status: Status, is_shadow: bool) -> None:
         is_planning = status.phase is (Phase.RELEASED if is_shadow else Phase.NAVIGATING)
-        if is_planning and self._fan and self.latest.clock() - self._fan[1] < _FAN_SHOWN_S:
-            self._fan[0].draw(painter, view)
+        if is_planning and self._fan:
+            self._fan.draw(painter, view)
         draw_path(painter, view, status.path, theme.DARK.plan)
         draw_path(painter, view, status.proposed_leg, theme.DARK.accent, dashed=True)
         reply = self.latest.last(PlanReply)
