@@ -14,6 +14,7 @@ from scripted import LEFT, on_the_ground, slide, status
 
 from groundstation.link.server import Role
 from groundstation.messages import Action, Status
+from groundstation.mission.files import read_mission
 from groundstation.ui.dialogs import Sheet
 from groundstation.ui.fly.instruments import UNKNOWN
 from groundstation.ui.sessions import Sessions
@@ -128,6 +129,19 @@ def test_the_window_goes_on_while_a_session_starts_and_drops_one_that_was_overta
     play(script)
 
 
+def test_a_flight_in_progress_is_rejoined_and_not_replaced(window, play, stand_in, example_mission, monkeypatch):
+    flying = stand_in()
+    monkeypatch.setattr("groundstation.ui.sessions.running_core", lambda: SimpleNamespace(pilot=flying.address))
+    monkeypatch.setattr("groundstation.ui.sessions.mission_session", lambda *_: pytest.fail("a second core"))
+
+    async def script(_):
+        window.plan.fly_requested.emit(read_mission(example_mission), False, False)
+        await report(flying, window, status())
+        assert (window.place, "still in progress" in dismiss(window)) == ("Fly", True)
+
+    play(script)
+
+
 def test_a_core_that_dies_as_it_starts_is_reported(window, play, stand_in):
     session = stand_in()
     session.core.poll = lambda: 1
@@ -175,7 +189,7 @@ def test_a_mission_is_flown_by_clicks_from_plan_to_arrival(qtbot, window, play):
         await until(lambda: state.text() == "Arrived, holding", 150)
         session = sessions.session
         assert session.truth().pose.distance_to(town.view.pose) < 3
-        assert view.tabs.currentWidget() is view.arrival
+        await until(lambda: view.arrival.isVisible() and "from the viewpoint" in view.arrival.verdict.text())
 
         await confirm(Action.LAND)
         await until(lambda: state.text() == "Landing")
@@ -183,5 +197,6 @@ def test_a_mission_is_flown_by_clicks_from_plan_to_arrival(qtbot, window, play):
         await until(lambda: "No video" in view.video.notice and view.instruments.values["Speed"].text() == UNKNOWN)
         session.core.terminate()
         await until(lambda: state.text() == "NO LINK")
+        assert "lost the core" in window.headline.reason.text()
 
     play(script)

@@ -7,9 +7,9 @@ with Abort stays uncovered, and the other places stay in reach. Answers come by 
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QObject, QSize, Qt, Signal
-from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QFileDialog, QFrame, QGridLayout, QLineEdit, QWidget
+from PySide6.QtCore import QEvent, QObject, QSize, QStandardPaths, Qt, QUrl, Signal
+from PySide6.QtGui import QIcon, QKeyEvent
+from PySide6.QtWidgets import QFileDialog, QFrame, QGridLayout, QHeaderView, QLineEdit, QToolButton, QTreeView, QWidget
 
 from groundstation.ui import preferences
 from groundstation.ui.labels import button, column, label, row
@@ -128,6 +128,23 @@ def choose_new_file(opener: QWidget, title: str, kinds: str, name: str, chosen: 
 class _Chooser(QFileDialog):
     """Qt's own, since the system's chooser is another program, in which Esc would not reach the station."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        option, place = QFileDialog.Option, QStandardPaths.StandardLocation
+        self.setOptions(option.DontUseNativeDialog | option.DontConfirmOverwrite)
+        self.setWindowFlags(Qt.WindowType.Widget)
+        self.setSizeGripEnabled(False)
+        places = place.DesktopLocation, place.DocumentsLocation, place.PicturesLocation, place.DownloadLocation
+        folders = [Path.home(), *map(Path, map(QStandardPaths.writableLocation, places))]
+        self.setSidebarUrls([QUrl("file:"), *(QUrl.fromLocalFile(each) for each in folders if each.is_dir())])
+        # Qt's arrows are black whatever the theme.
+        for name, arrow in {"backButton": "←", "forwardButton": "→", "toParentButton": "↑"}.items():
+            if tool := self.findChild(QToolButton, name):
+                tool.setIcon(QIcon())
+                tool.setText(arrow)
+        if files := self.findChild(QTreeView, "treeView"):
+            files.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+
     def sizeHint(self) -> QSize:
         return QSize(820, 440)
 
@@ -145,11 +162,8 @@ def _choose(
     chosen: Callable[[list[Path]], object],
     name: str = "",
 ) -> Sheet:
-    chooser, option = _Chooser(), QFileDialog.Option
-    chooser.setOptions(option.DontUseNativeDialog | option.DontConfirmOverwrite)
-    chooser.setOption(option.ReadOnly, mode in (QFileDialog.FileMode.ExistingFile, QFileDialog.FileMode.ExistingFiles))
-    chooser.setWindowFlags(Qt.WindowType.Widget)
-    chooser.setSizeGripEnabled(False)
+    chooser, only_reads = _Chooser(), mode in (QFileDialog.FileMode.ExistingFile, QFileDialog.FileMode.ExistingFiles)
+    chooser.setOption(QFileDialog.Option.ReadOnly, only_reads)
     chooser.setFileMode(mode)
     chooser.setNameFilter(kinds)
     chooser.setDirectory(str(preferences.current().folders.get(title, Path.home())))

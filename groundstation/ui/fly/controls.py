@@ -20,7 +20,7 @@ _WORDS = {
     Action.RETURN: ("Return", "return home", "PX4 climbs, flies straight home and lands. Needs GPS"),
     Action.LAND: ("Land", "land here", "Land straight down"),
     Action.NUDGE: ("Nudge", "unlock nudging", "Make small moves while holding"),
-    Action.APPROVE: ("Fly leg", "fly this leg", "Fly the leg that is drawn in blue. Check first that it is clear"),
+    Action.APPROVE: ("Fly leg", "fly this leg", "Fly the leg that is blue in the video. Check that it is clear"),
     Action.CONFIRM: ("Confirm", "confirm the arrival", "Agree that this is where the photo was taken"),
     Action.RELEASE: ("Release", "", "Let the flight go on: lift your own abort, or do without a silent supervisor"),
 }
