@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import time
 from collections.abc import AsyncIterator
+from contextlib import suppress
 
 import aiohttp
 
@@ -15,6 +16,7 @@ from groundstation.messages import Briefing, Failure, Message, PlannerReady
 from planner.errors import InputError
 
 _RETRY_S = 0.5
+_FAREWELL_S = 0.02
 _UNREPORTED_S = 10.0
 
 
@@ -49,7 +51,10 @@ class Relay:
                 async with open_session(address) as session:
                     socket = await _open(session, address, briefing.version, digest)
                     wire, unsent = Wire(socket), None if socket.protocol == digest else briefing
-                    return await wire.carry(_send(wire, unsent, requests), self._receive(wire, core))
+                    await wire.carry(_send(wire, unsent, requests), self._receive(wire, core))
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(socket.close(), _FAREWELL_S)
+                    return
             except InputError as error:
                 if not isinstance(error, laptops.Unreachable) or time.monotonic() - began_s > _UNREPORTED_S:
                     await self._report(str(error), core)

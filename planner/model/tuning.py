@@ -22,7 +22,10 @@ _MAX_COST_SHIFT = 0.03
 _MAX_FEATURE_ERROR = 0.03
 _EXACT = 1e-4
 _WORTHWHILE_SPEEDUP = 1.2
+_MIN_INT8_WIDTH = 256
+"""In narrower layers, rounding the inputs takes about as long as it saves."""
 _CANDIDATES = 8
+_TIMINGS, _TIMING_BUDGET_S = 3, 1.0
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,8 @@ def tune(model: Model) -> Tuned:
     plain, wanted = trial.run(model, Setup())
     passed_over: list[str] = []
     for setup in setups():
+        if setup.precision is Precision.INT8 and model.config.width < _MIN_INT8_WIDTH:
+            continue
         try:
             tuned, costs = trial.run(trial.prepare(setup), setup)
             fault = disagreement(costs, wanted)
@@ -106,6 +111,14 @@ def timed(work: Callable[[], Tensor]) -> tuple[Tensor, float]:
     return work().cpu(), time.perf_counter() - started_s
 
 
+def _quickest(work: Callable[[], Tensor]) -> tuple[Tensor, float]:
+    """Short work is timed again, since the rest of the station is starting at the same time."""
+    runs = [timed(work)]
+    while len(runs) < _TIMINGS and sum(seconds for _, seconds in runs) < _TIMING_BUDGET_S:
+        runs.append(timed(work))
+    return min(runs, key=lambda run: run[1])
+
+
 class _Trial:
     """One made-up planning step: a view, a goal farther into it, and legs that fan out."""
 
@@ -130,11 +143,11 @@ class _Trial:
     @torch.inference_mode()
     def run(self, model: Model, setup: Setup) -> tuple[Tuned, Tensor]:
         world, moves, goal = model.world, self._moves.to(model.device), model.encoder([self._goal])[0]
-        view, encoding_s = timed(lambda: model.encoder([self._view]))
+        view, encoding_s = _quickest(lambda: model.encoder([self._view]))
         observed = world.compressor(view.to(model.device).expand(model.config.context_frames, -1, -1))[None]
         # A GPU warms up for each shape, and on other inputs so that a graph which ignored them would be caught.
         world.costs(observed, moves[:1, :1] if setup.device == "cpu" else moves.flip(0), goal, Scorer.HEP).cpu()
-        costs, scoring_s = timed(lambda: world.costs(observed, moves, goal, Scorer.HEP))
+        costs, scoring_s = _quickest(lambda: world.costs(observed, moves, goal, Scorer.HEP))
         return Tuned(model, setup, encoding_s, scoring_s / len(moves)), costs
 
 
