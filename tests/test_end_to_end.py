@@ -23,6 +23,7 @@ from groundstation.logs.reader import FlightLog
 from groundstation.messages import Action, Command, Phase, Reply, Status
 from groundstation.mission.files import read_mission
 from groundstation.mission.goals import read_goal
+from groundstation.mission.photos import from_jpeg
 from groundstation.mission.schema import Flying, Rehearsal, Vehicle
 from groundstation.session import Session
 from groundstation.sim.settings import SimulatorSettings
@@ -62,8 +63,11 @@ def test_the_example_mission_arrives_lands_and_is_logged(example_mission, tmp_pa
 
     log, times_s = read_log(result["log"])
     phases = [phase for phase, _ in groupby(status.phase for status in log["/status"])]
-    assert phases == ["on_ground", "engaging", "taking_off", "navigating", "holding", "landing", "on_ground"]
+    assert phases == ["on_ground", "engaging", "taking_off", "navigating", "at_goal", "holding", "landing", "on_ground"]
     assert "Following the world model" in {reply.plan.reason for reply in log["/plan"]}
+    assert all(request.scan.sees_around and request.room for request in log["/plan_request"])
+    assert result["reached"][0]["estimated_error_m"] == log["/goal_reached"][0].arrival.error_m < 3
+    assert [from_jpeg(photo.jpeg).shape for photo in log["/snapshot"]] == [(480, 640, 3)]
     assert len(log["/plan_request"]) == len(log["/plan"])
     assert [command.action for command in log["/command"]] == [Action.START, Action.LAND]
     assert np.median(np.diff(times_s["/setpoint"])) <= 1 / 20

@@ -41,7 +41,9 @@ def test_along_a_street_the_goal_is_ahead_until_its_own_frame(street, goal):
 @pytest.fixture(scope="module")
 def aerial(samples):
     photos = [read_photo(path) for path in sorted((samples / "aerial").glob("*.JPG"))]
-    places = [pymap3d.geodetic2ned(*each.tags.latitude_longitude, 0, *photos[0].tags.latitude_longitude, 0) for each in photos]
+    places = [
+        pymap3d.geodetic2ned(*each.tags.latitude_longitude, 0, *photos[0].tags.latitude_longitude, 0) for each in photos
+    ]
     return photos, [Pose(north, east, -40, math.radians(45)) for north, east, _ in places]
 
 

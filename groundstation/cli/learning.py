@@ -63,6 +63,7 @@ def online(
     output: Annotated[Path, typer.Option(file_okay=False, help="For the results and tracks.")] = Path("runs/online"),
     model: Annotated[Path, typer.Option(show_default="the demo model")] = DEMO_MODEL,
     validation: Annotated[bool, typer.Option("--validation", help="Use the towns that are kept for tuning.")] = False,
+    real_time: Annotated[bool, typer.Option("--real-time", help="Fly over MAVLink, through the core.")] = False,
     workers: Workers = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -73,11 +74,11 @@ def online(
     from groundstation.sim.town import Split
 
     split = Split.VALIDATION if validation else Split.TEST
-    evaluation, results = (
-        Evaluation(model, seed, split, suite, profile, scorer, control, without, precision, effort),
-        [],
-    )
     with refusing_bad_input(as_json), progress_report() as report:
+        evaluation = Evaluation(
+            model, seed, split, suite, profile, scorer, control, without, precision, effort, real_time
+        )
+        results = []
         output.mkdir(parents=True, exist_ok=True)
         for result in run_episodes(evaluation, episodes, workers):
             results.append(result)

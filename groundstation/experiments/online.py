@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING
 
 from groundstation.experiments.choices import Control, Part, Suite
 from groundstation.experiments.lockstep import Result, fly_episode
+from groundstation.experiments.realtime import fly_in_real_time
 from groundstation.experiments.workers import in_parallel
 from groundstation.mission.photos import from_jpeg, to_jpeg
+from groundstation.mission.schema import Planning
 from groundstation.sim.camera import LENS
 from groundstation.sim.episodes import Episode, Rules, make_episode
 from groundstation.sim.missions import episode_mission
 from groundstation.sim.town import Split
 from planner.choices import Precision, Profile, Scorer
+from planner.errors import InputError
 from planner.interface import GoalPhoto, Navigator, Observation, Plan, Pose, Verdict, Waypoint
 from planner.navigation.profiles import make_navigator
 
@@ -46,6 +49,14 @@ class Evaluation:
     without: Part | None = None
     precision: Precision = Precision.FP32
     effort: float = 1.0
+    real_time: bool = False
+
+    def __post_init__(self) -> None:
+        is_altered = self.without or self.control is Control.STRAIGHT or self.precision is not Precision.FP32
+        if self.real_time and (is_altered or self.effort != 1 or self.split is not Split.TEST):
+            raise InputError(
+                "--real-time flies the product as it is, in test towns: it chooses its own precision and effort."
+            )
 
     @property
     def title(self) -> str:
@@ -53,6 +64,7 @@ class Evaluation:
         cheaper = [
             self.precision * (self.precision is not Precision.FP32),
             f"effort-{100 * self.effort:.0f}" * (self.effort != 1),
+            "real-time" * self.real_time,
         ]
         return "_".join([*filter(None, words + cheaper), f"{self.split.name.lower()}-seed-{self.seed}"])
 
@@ -85,11 +97,17 @@ class _Blind:
 
 
 def run_episodes(evaluation: Evaluation, count: int, workers: int | None = None) -> Iterator[Result]:
-    return in_parallel(partial(run_episode, evaluation), evaluation.towns(count), workers)
+    return in_parallel(
+        partial(run_episode, evaluation), evaluation.towns(count), workers or (1 if evaluation.real_time else None)
+    )
 
 
 def run_episode(evaluation: Evaluation, town: int) -> Result:
     episode, photo = evaluation.episode(town)
+    mission = episode_mission(episode, Path())
+    if evaluation.real_time:
+        planning = Planning(model=evaluation.model.resolve(), profile=evaluation.profile, scorer=evaluation.scorer)
+        return fly_in_real_time(episode, mission.model_copy(update={"planner": planning}), photo)
     is_blind = evaluation.control is Control.STRAIGHT
     navigator: Navigator = _Blind(fmean(RULES[evaluation.suite].distance_m))
     if not is_blind:
@@ -105,7 +123,7 @@ def run_episode(evaluation: Evaluation, town: int) -> Result:
             final_approach=approaches,
         )
     with_range = not is_blind and evaluation.without is not Part.GUARD
-    return fly_episode(episode, episode_mission(episode, Path()), navigator, with_range)
+    return fly_episode(episode, mission, navigator, with_range)
 
 
 @cache

@@ -75,7 +75,13 @@ class Planner:
             self._flown, picture = (request.attempt, request.goal), self._briefing.goals[request.goal]
             goal = GoalPhoto(from_jpeg(picture.jpeg), picture.horizontal_fov_rad)
             self._navigator = make_navigator(
-                self._profile, self._model, goal, lens, seed=request.attempt, effort=self._effort
+                self._profile,
+                self._model,
+                goal,
+                lens,
+                self._briefing.mission.planner.scorer,
+                request.attempt,
+                self._effort,
             )
         observation = Observation(from_jpeg(request.jpeg), lens, request.odometry, request.scan, request.room)
         plan = self._navigator.step(observation)

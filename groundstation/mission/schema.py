@@ -9,7 +9,7 @@ import shapely
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from groundstation.mission.cameras import Source, checked_url, source_of, without_secrets
-from planner.choices import Profile
+from planner.choices import Profile, Scorer
 from planner.interface import Lens
 
 FENCE_HEIGHT_MARGIN_M = 1.0
@@ -150,6 +150,7 @@ class Planning(Section):
     model: Path | None = None
     """None is the default model of the laptop that plans."""
     profile: Annotated[Profile, _LOWER_CASE] = Profile.FLIGHT
+    scorer: Annotated[Scorer, _LOWER_CASE] = Scorer.HEP
     laptop: str | None = None
     """The name of a paired laptop that runs `serve`. None plans on this one."""
 

@@ -49,10 +49,14 @@ class RangeSensor:
     """It sees the boxes that collisions count."""
 
     def __init__(self, town: Town) -> None:
-        self._low, self._high = town.bounds
+        self._bounds, self._gathered_at = town.bounds, np.full(2, math.inf)
         self._rng = np.random.default_rng(town.seed)
 
     def scan(self, pose: Pose) -> Readings:
+        if math.dist(place := pose.position[:2], self._gathered_at) > REACH_M / 2:
+            low, high = self._bounds
+            near = ((low[:, :2] < place + 1.5 * REACH_M) & (high[:, :2] > place - 1.5 * REACH_M)).all(1)
+            self._low, self._high, self._gathered_at = low[near], high[near], place
         true_m = np.append(self._around_m(pose), self._below_m(pose))
         spread_m = _NOISE_M + _NOISE_SHARE * np.minimum(true_m, REACH_M)
         measured_m = np.maximum(true_m + self._rng.normal(0, spread_m), 0)

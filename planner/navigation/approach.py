@@ -11,6 +11,8 @@ _THERE_M = 0.7
 _SURE_INLIERS, _SURE_COVERAGE = 30, 0.74
 _MAX_ARRIVAL_SPREAD_M = 4.0
 _SHOWN_MATCHES = 60
+_FADING = 0.9
+_SOME_COVERAGE, _GOOD_COVERAGE = 0.25, 0.55
 
 
 class Approach:
@@ -19,24 +21,31 @@ class Approach:
         self.spread_m = math.inf
         self.fix: Fix | None = None
         """The last that was believed."""
+        self._support = 0.0
+        """What a rival viewpoint has to beat."""
         self._recent: deque[Fix | None] = deque(maxlen=3)
 
     def take(self, here: Pose, fix: Fix | None) -> bool:
         """Whether the fix was believed."""
-        earlier = [each.viewpoint for each in self._recent if each] + ([self.viewpoint] if self.viewpoint else [])
+        earlier = [each for each in self._recent if each]
         self._recent.append(fix)
-        if fix is None:
+        self._support *= _FADING
+        if fix is None or not _is_credible(here, fix):
             return False
-        range_m = here.distance_to(fix.viewpoint)
-        tolerance_m = max(2.0, 0.22 * range_m, min(2 * fix.spread_m, 8.0))
-        if fix.spread_m > 3 + 0.12 * range_m or all(fix.viewpoint.distance_to(each) > tolerance_m for each in earlier):
+        tolerance_m = max(2.0, 0.22 * here.distance_to(fix.viewpoint), min(2 * fix.spread_m, 12.0))
+        old = self.viewpoint if self.viewpoint and self.viewpoint.distance_to(fix.viewpoint) < tolerance_m else None
+        agreeing = [each.support for each in earlier if each.viewpoint.distance_to(fix.viewpoint) < tolerance_m]
+        if not (old or (agreeing and min(fix.support, max(agreeing)) > self._support)):
             return False
         # Successive fixes share their errors, so the old belief is trusted less than its own spread suggests.
-        old = self.viewpoint if self.viewpoint and self.viewpoint.distance_to(fix.viewpoint) < tolerance_m else None
         weight = 1 / (1 + (fix.spread_m / (1.5 * self.spread_m)) ** 2) if old else 1.0
         self.viewpoint = between(old or fix.viewpoint, fix.viewpoint, weight)
         self.fix, self.spread_m = fix, min(fix.spread_m, 1.2 * self.spread_m) if old else fix.spread_m
+        self._support = 1.2 * fix.support
         return True
+
+    def is_doubtful(self) -> bool:
+        return self.fix is None or self.fix.coverage < _GOOD_COVERAGE
 
     def is_sure(self) -> bool:
         fix = self.fix
@@ -51,6 +60,15 @@ class Approach:
         assert self.fix and self.viewpoint
         shown = self.fix.matches[:: 1 + len(self.fix.matches) // _SHOWN_MATCHES].round(4)
         return Arrival(math.hypot(here.distance_to(self.viewpoint), self.spread_m), tuple(map(tuple, shown.tolist())))
+
+
+def _is_credible(here: Pose, fix: Fix) -> bool:
+    """A look-alike building gives a narrow match, and often a place that lies behind the view."""
+    way = here.waypoint_to(fix.viewpoint)
+    if fix.coverage >= _GOOD_COVERAGE and fix.spread_m < 15:
+        return True
+    is_ahead = way.forward_m > abs(way.right_m) / 2 - 8
+    return is_ahead and fix.coverage >= _SOME_COVERAGE and fix.spread_m < 3 + 0.12 * here.distance_to(fix.viewpoint)
 
 
 def between(old: Pose, new: Pose, weight: float) -> Pose:

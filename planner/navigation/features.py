@@ -19,12 +19,12 @@ _MATCH_RATIO = 0.87
 
 
 class Features:
-    def __init__(self, picture: Pixels, width_px: int) -> None:
+    def __init__(self, picture: Pixels, width_px: int, levels: int = _LEVELS) -> None:
         self.size = width_px, max(1, round(width_px * picture.shape[0] / picture.shape[1]))
         grey = cv2.resize(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), self.size, interpolation=cv2.INTER_AREA)
         describer = cv2.SIFT.create(nOctaveLayers=1, sigma=0.9)
         places, histograms = [np.empty((0, 3))], [np.empty((0, 128), np.float32)]
-        for shrink in _LEVEL_RATIO ** np.arange(_LEVELS):
+        for shrink in _LEVEL_RATIO ** np.arange(levels):
             if min(self.size) / shrink < _SMALLEST_PX:
                 break
             level = cv2.resize(grey, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)

@@ -10,12 +10,13 @@ from planner.navigation.legs import Legs, nearest_allowed
 from planner.navigation.locator import Locator, Sighting
 from planner.navigation.survey import Survey
 
-_RETHINK_AFTER_M = 4.5
-_NEW_GUESS_WEIGHT = 0.45
+_RETHINK_AFTER_M, _GLIMPSE_AFTER_M = 5.0, 8.5
+"""The second while the photo's scenery is not in sight, or is still far."""
+_NEW_GUESS_WEIGHT = 0.5
 _FACING_RAD = math.radians(35)
-_AT_GUESS_M = 5.0
+_AT_GUESS_M, _FAR_M = 5.0, 40.0
 _SETTLING_STEPS, _PATIENCE_STEPS = 10, 22
-_MAX_MISSES = 7
+_MAX_MISSES = 5
 _MAX_SHORTFALL_M = 10.0
 _MAX_LOOKS = 4
 _GIVE_UP_AFTER_M = 280.0
@@ -30,7 +31,7 @@ class FlightNavigator:
         self._insight = Insight()
         self._thought_at: Pose | None = None
         self._verdict = Verdict.FLYING
-        self._flown_m = 0.0
+        self._flown_m, self._is_in_sight = 0.0, False
         self._idle_steps = self._misses = 0
 
     def step(self, observation: Observation) -> Plan:
@@ -66,14 +67,17 @@ class FlightNavigator:
         is_there = here.distance_to(target) < (2.0 if self._approach.viewpoint else _AT_GUESS_M)
         is_there &= heading_error(here, target) < _FACING_RAD / 2
         self._idle_steps += 1
-        if moved_m >= _RETHINK_AFTER_M:
+        is_near = self._is_in_sight and here.distance_to(target) < _FAR_M
+        if moved_m >= (_RETHINK_AFTER_M if is_near or not self._flown_m else _GLIMPSE_AFTER_M):
             self._thought_at, self._idle_steps, self._flown_m = here, 0, self._flown_m + moved_m
         elif not is_there and self._idle_steps < _PATIENCE_STEPS:
             return None
         sighting = self._sight(observation)
+        self._is_in_sight = bool(sighting.fix or self._approach.viewpoint)
         is_believed = self._approach.take(here, sighting.fix)
         if self._approach.viewpoint:
-            self._misses = 0 if is_believed else self._misses + 1
+            is_facing = heading_error(here, self._approach.viewpoint) < 2 * _FACING_RAD or self._approach.is_doubtful()
+            self._misses = 0 if is_believed else self._misses + is_facing
             return self._judge_approach(observation, is_believed)
         return self._revise_guess(observation, sighting, is_there)
 

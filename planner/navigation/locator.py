@@ -16,6 +16,8 @@ _USUAL_DIAGONAL_PER_FOCAL = 43.27 / 25
 """A phone's main camera."""
 _STATED_DOUBT, _UNSTATED_DOUBT = 0.015, 0.4
 _FINER_THAN_FRAME = 1.2
+_GOAL_LEVELS = 7
+"""From afar, the photo's scenery is small."""
 _LOOSE_PX = 14.0
 _MIN_INLIERS, _MIN_MEASURED = 11, 7
 _MAX_TILT_RAD = math.radians(35)
@@ -33,6 +35,10 @@ class Fix:
     """The share of the photo's detailed parts in which something matched. One look-alike wall covers little."""
     matches: Array
     """As `Arrival.matches`."""
+
+    @property
+    def support(self) -> float:
+        return self.coverage**2 * self.inliers
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ class Locator:
         half_width = math.tan(likely_lens(goal).horizontal_fov_rad / 2)
         aspect = goal.pixels.shape[1] / max(goal.pixels.shape[:2])
         width_px = np.clip(2 * half_width * _FINER_THAN_FRAME * working_focal_px(lens), 200 * aspect, 800 * aspect)
-        self._goal = Features(goal.pixels, round(width_px))
+        self._goal = Features(goal.pixels, round(width_px), _GOAL_LEVELS)
         self._focal_px = round(width_px) / 2 / half_width
         self._doubt = _STATED_DOUBT if goal.horizontal_fov_rad else _UNSTATED_DOUBT
         self._zooms = cycle([1.0] if goal.horizontal_fov_rad else [1.0, 0.6, 1.4])
@@ -103,15 +109,20 @@ class Locator:
             unexplained = ~fits[0].agrees
         if guess := problem.first_guess(self._focal_px * next(self._zooms), unexplained):
             fits.append(problem.refine(guess))
-        fits = [fit for fit in fits if self._is_sound(fit, problem, view) and not self._is_ruled_out(fit, view)]
-        if not fits:
+        pairs = np.hstack([pixels / self._goal.size, view.pixels[in_view] / view.size])
+        sound = [fit for fit in fits if self._is_sound(fit, problem, view) and not self._is_ruled_out(fit, view)]
+        if not sound:
             return None
-        camera, agrees, spread_m = max(fits, key=lambda fit: self._coverage(pixels[fit.agrees]) ** 2 * fit.agrees.sum())
-        self._last = camera._replace(offset_m=camera.offset_m + view.pose.position)
-        right = camera.world_from_camera[:, 0]
-        pairs = np.hstack([pixels[agrees] / self._goal.size, view.pixels[in_view[agrees]] / view.size])
-        viewpoint = Pose.at(self._last.offset_m, math.atan2(-right[0], right[1]))
-        return Fix(viewpoint, int(agrees.sum()), spread_m, self._coverage(pixels[agrees]), pairs)
+        fix, camera = max(
+            ((self._as_fix(fit, view, pairs), fit.camera) for fit in sound), key=lambda each: each[0].support
+        )
+        self._last = camera._replace(offset_m=fix.viewpoint.position)
+        return fix
+
+    def _as_fix(self, fit: Fit, view: View, pairs: Array) -> Fix:
+        right, matches = fit.camera.world_from_camera[:, 0], pairs[fit.agrees]
+        viewpoint = Pose.at(view.pose.position + fit.camera.offset_m, math.atan2(-right[0], right[1]))
+        return Fix(viewpoint, len(matches), fit.spread_m, self._coverage(matches[:, :2] * self._goal.size), matches)
 
     def _is_sound(self, fit: Fit, problem: Resection, view: View) -> bool:
         camera = fit.camera

@@ -19,10 +19,10 @@ from planner.navigation.search import cross_entropy
 _MAX_BEARING_RAD = math.radians(50)
 _MAX_SLOPE = 0.3
 _MAX_FINAL_TURN_RAD = math.radians(30)
-_COLD, _WARM = (3, 20), (2, 14)
+_COLD, _WARM = (2, 16), (2, 10)
 """Rounds and samples."""
 _FEWEST_SAMPLES = 4
-_RESEMBLING = 0.3
+_RESEMBLING = 0.33
 """How far from the usual view toward a perfect likeness."""
 _COST_UNIT = 0.05
 
