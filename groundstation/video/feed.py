@@ -26,6 +26,10 @@ _CAUSES: dict[type, str] = {
 }
 
 
+class WrongPassword(InputError):
+    """Never tried again, since cameras lock out a client that keeps trying."""
+
+
 class Feed:
     """A thread of its own drains the camera, so a slow reader skips pictures and never gets an old one."""
 
@@ -104,8 +108,8 @@ class Feed:
                         return
                     if item:
                         self._post(item)
-            except av.HTTPUnauthorizedError:  # Cameras lock out a client that keeps trying.
-                self._post(InputError(f"The camera at {without_secrets(self._url)} refused the user name or password."))
+            except av.HTTPUnauthorizedError:
+                self._post(WrongPassword(f"{without_secrets(self._url)} refused the user name or password."))
                 return
             except (av.FFmpegError, OSError) as error:
                 # Never the error's own text, which repeats the address.
