@@ -28,7 +28,9 @@ class Ending(StrEnum):
 
     @property
     def words(self) -> str:
-        return {"shadow": "Shadow flight", "manual": "Flown by radio"}.get(self, self.replace("_", " ").capitalize())
+        return {"shadow": "Shadow flight", "manual": "Not flown by the station"}.get(
+            self, self.replace("_", " ").capitalize()
+        )
 
 
 class LastSeen(BaseModel):
