@@ -191,6 +191,19 @@ def test_a_silent_link_leaves_the_time_of_the_last_real_position(tmp_path):
     assert (seen.time_s, seen.latitude_longitude_deg, seen.armed) == (pytest.approx(2), (1.5, 2.5), True)
 
 
+def test_the_released_format_2_log_opens_whole():
+    with (RELEASED / "format2.mcap").open("rb") as file:
+        stored = sum(not channel.topic.startswith("/foxglove") for _, channel, _ in make_reader(file).iter_messages())
+    with FlightLog(RELEASED / "format2.mcap") as log:
+        assert (log.format, len(list(log.messages())), log.verify()) == (2, stored, None)
+        assert (log.summary.sentence, log.summary.goals_reached) == ("Arrived: The view matches the photo.", 1)
+        assert (log.summary.duration_s, log.summary.flown_m) == pytest.approx((79.9, 86.5), abs=0.1)
+        assert [(each.action, each.by) for each in log.stream(m.Command)] == [("start", "pilot"), ("land", "pilot")]
+        assert any(reply.plan.insight.candidates for reply in log.stream(m.PlanReply) if reply.plan.insight)
+        assert from_jpeg(log.stream(m.Snapshot)[0].jpeg).std() > 10 < Player(log).picture_at(100).pixels.std()
+        assert np.nanmax(series.read(log, "height")[1]) == pytest.approx(14.8, abs=0.1)
+
+
 def test_a_format_1_log_opens_whole():
     with (RELEASED / "format1.mcap").open("rb") as file:
         stored = make_reader(file).get_summary().statistics.message_count
