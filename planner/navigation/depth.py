@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from planner.interface import Array
 from planner.navigation.features import Indices, View, match
@@ -27,7 +28,7 @@ class Depths(NamedTuple):
     spread_per_m: Array
 
     @property
-    def is_measured(self) -> Array:
+    def is_measured(self) -> NDArray[np.bool_]:
         return self.spread_per_m < _UNKNOWN_SPREAD_PER_M / 3
 
 

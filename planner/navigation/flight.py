@@ -18,8 +18,10 @@ _AT_GUESS_M, _FAR_M = 5.0, 40.0
 _SETTLING_STEPS, _PATIENCE_STEPS = 10, 22
 _MAX_MISSES = 5
 _MAX_SHORTFALL_M = 10.0
+_BLIND_M = 65.0
+"""With nothing matched over this distance, it looks around again."""
 _MAX_LOOKS = 4
-_GIVE_UP_AFTER_M = 280.0
+_GIVE_UP_AFTER_M = 240.0
 _NOT_FOUND = Plan(Verdict.LOST, "Could not find where the photo was taken")
 
 
@@ -32,6 +34,7 @@ class FlightNavigator:
         self._thought_at: Pose | None = None
         self._verdict = Verdict.FLYING
         self._flown_m, self._is_in_sight = 0.0, False
+        self._hopeful_at_m = 0.0
         self._idle_steps = self._misses = 0
 
     def step(self, observation: Observation) -> Plan:
@@ -53,10 +56,11 @@ class FlightNavigator:
         if not self._survey.is_facing(here):
             return None
         sighting = self._sight(observation)
-        self._survey.take(observation, self._ask_guide(observation, sighting, None), sighting.matches)
+        self._survey.take(observation, self._ask_guide(observation, sighting, None), sighting)
         if self._survey.glance:
             return None
         self._guess, self._thought_at, self._idle_steps = self._survey.best(here), here, 0
+        self._hopeful_at_m = self._flown_m + max(here.distance_to(self._guess or here) - _BLIND_M, 0) / 2
         return None if self._guess else _NOT_FOUND
 
     def _think(self, observation: Observation) -> Plan | None:
@@ -110,7 +114,9 @@ class FlightNavigator:
         stays = is_there and here.distance_to(self._target(observation)) < _AT_GUESS_M
         if stays and guess.resembles and self._idle_steps >= _SETTLING_STEPS / 2:
             return Plan(Verdict.PROBABLY_HERE, "The view resembles the photo, but too little matches to be sure")
-        if self._idle_steps >= _PATIENCE_STEPS or (stays and not guess.resembles and not sighting.fix):
+        self._hopeful_at_m = self._flown_m if sighting.weight > 0.7 else self._hopeful_at_m
+        is_hopeless = self._flown_m - self._hopeful_at_m > _BLIND_M or self._idle_steps >= _PATIENCE_STEPS
+        if is_hopeless or (stays and not guess.resembles and not sighting.fix):
             return self._search_on(here)
         return _NOT_FOUND if self._flown_m > _GIVE_UP_AFTER_M else None
 

@@ -19,7 +19,7 @@ from planner.navigation.locator import likely_lens
 class Imagination:
     def __init__(self, model: Model, goal: GoalPhoto, scorer: Scorer) -> None:
         self.config = model.config
-        self._model, self._scorer, self._photo = model, scorer, goal
+        self._model, self.scorer, self._photo = model, scorer, goal
         self._view: Lens | None = None
 
     @torch.inference_mode()
@@ -45,7 +45,7 @@ class Imagination:
     @torch.inference_mode()
     def costs(self, context: Tensor, paths: Array) -> Array:
         """The cost of each path (paths x poses x 4)."""
-        costs = self._model.world.costs(context, self._moves(paths), self._goal, self._scorer, self._seen)
+        costs = self._model.world.costs(context, self._moves(paths), self._goal, self.scorer, self._seen)
         return np.asarray(costs.cpu(), float)
 
     @torch.inference_mode()

@@ -7,7 +7,7 @@ from itertools import cycle
 import cv2
 import numpy as np
 
-from planner.interface import Array, GoalPhoto, Lens, Observation, Pose
+from planner.interface import Array, GoalPhoto, Lens, Observation, Pose, wrap_angle
 from planner.navigation.depth import DepthFinder
 from planner.navigation.features import Features, Indices, View, match, working_focal_px
 from planner.navigation.resection import Camera, Fit, Resection
@@ -18,6 +18,7 @@ _STATED_DOUBT, _UNSTATED_DOUBT = 0.015, 0.4
 _FINER_THAN_FRAME = 1.2
 _GOAL_LEVELS = 7
 """From afar, the photo's scenery is small."""
+_CHANCE_MATCHES, _BEARING_SPREAD_RAD = 4, 0.4
 _LOOSE_PX = 14.0
 _MIN_INLIERS, _MIN_MEASURED = 11, 7
 _MAX_TILT_RAD = math.radians(35)
@@ -44,12 +45,21 @@ class Fix:
 @dataclass(frozen=True)
 class Sighting:
     matches: int = 0
-    """Those that roughly agree on where the photo lies in the frame. Half a dozen is chance."""
+    """Those that roughly agree on where the photo lies in the frame."""
     bearing_rad: float = 0.0
     """To the scenery at the photo's centre."""
     size: float = 0.0
     """Of that scenery, as a share of its size from the photo's place."""
     fix: Fix | None = None
+
+    @property
+    def weight(self) -> float:
+        """One unit is about what makes a direction worth trying."""
+        return max(self.matches - _CHANCE_MATCHES, 0) / 7
+
+    def support(self, bearings_rad: Array) -> Array:
+        """For the viewpoint lying on each of these bearings."""
+        return self.weight * np.exp(-0.5 * (wrap_angle(bearings_rad - self.bearing_rad) / _BEARING_SPREAD_RAD) ** 2)
 
 
 def likely_lens(goal: GoalPhoto) -> Lens:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
+from planner.choices import Scorer
 from planner.interface import Array, Candidate, Observation, Pose, Waypoint, wrap_angle
 from planner.model.config import ModelConfig
-from planner.navigation.guides import CHANCE_MATCHES, Guess
+from planner.navigation.guides import Guess
 from planner.navigation.imagination import Imagination
 from planner.navigation.locator import Sighting
 from planner.navigation.search import cross_entropy
@@ -24,7 +25,10 @@ _COLD, _WARM = (2, 16), (2, 10)
 _FEWEST_SAMPLES = 4
 _RESEMBLING = 0.33
 """How far from the usual view toward a perfect likeness."""
-_COST_UNIT = 0.05
+_COST_UNITS = {Scorer.COSINE: 0.11, Scorer.HEP: 0.16}
+"""The difference in cost that weighs as much as one unit of matched features."""
+_MOST_SUPPORT = 0.6
+"""Matches show where the scenery is. Where it was seen from is left to the model."""
 
 
 class Counts(NamedTuple):
@@ -69,8 +73,13 @@ class Scout:
             mean = np.clip(_leg_to(here.waypoint_to(previous)), self._low, self._high)
             std = np.array([0.22, 0.1, 8 + 0.25 * mean[2], 0.15])
         rounds, samples = _search_size(self._config, self._effort, is_warm=previous is not None)
+        unit = _COST_UNITS[imagination.scorer]
+
+        def bonus(legs: Array) -> Array:
+            return unit * sighting.support(here.yaw_rad + legs[:, 0]) / max(sighting.weight / _MOST_SUPPORT, 1)
+
         found = cross_entropy(
-            lambda legs: imagination.costs(context, self._paths(legs)),
+            lambda legs: imagination.costs(context, self._paths(legs)) - bonus(legs),
             mean,
             std,
             self._rng.standard_normal((rounds, samples, 4)),
@@ -85,7 +94,7 @@ class Scout:
         usual = min(median(self._cold_likenesses or [likeness]), 0.999)
         return Guess(
             here.moved_by(Waypoint(*path[-1].tolist())),
-            found.cost / _COST_UNIT - max(sighting.matches / CHANCE_MATCHES - 1, 0) / 2,
+            (found.cost + float(bonus(found.cheapest[None])[0])) / unit,
             likeness - usual > _RESEMBLING * (1 - usual),
             replace(imagination.explain(context, path), candidates=tuple(candidates)),
         )

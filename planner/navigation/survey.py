@@ -1,20 +1,23 @@
-"""Looks around, from higher up if it sees nothing, and keeps the guesses that have not been tried."""
+"""Looks around, from higher up if it sees nothing, and weighs the guesses that have not been tried."""
 
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from planner.interface import Observation, Pose
 from planner.navigation.approach import heading_error
 from planner.navigation.guides import Guess
+from planner.navigation.locator import Sighting
 
 _GLANCES_RAD = tuple(map(math.radians, (0, -55, 55, 115, 180, -115)))
+_ENOUGH_MATCHES = (30, 30, 17, 17, 17, 11)
+"""In the best view so far, to stop looking after each glance."""
 _ON_GLANCE_RAD, _ON_HEIGHT_M = math.radians(8), 2.0
 _CARRIED_OFF_M = 6.0
 _TRIED_M = 22.0
-_PLAIN_SIGHT_MATCHES = 22
-_STANDS_OUT = 1.5
 _LIFT_M, _LEAST_LIFT_M = 18.0, 6.0
-_COST_OF_BEHIND = 0.8
+_COST_OF_BEHIND = 0.9
 """Pilots tend to point the aircraft roughly the right way."""
 _COST_PER_M = 0.004
 
@@ -24,9 +27,10 @@ class Survey:
         self.looks = 0
         self._start: Pose | None = None
         self._glances: list[Pose] = []
-        self._costs: list[float] = []
+        self._most_matches = 0
         self._may_climb = False
         self._guesses: list[Guess] = []
+        self._sightings: list[tuple[Pose, Sighting]] = []
         self._tried: list[Pose] = []
 
     @property
@@ -35,7 +39,7 @@ class Survey:
         return next(iter(self._glances), None)
 
     def begin(self, here: Pose) -> None:
-        self.looks, self._start, self._may_climb = self.looks + 1, self._start or here, self._start is None
+        self.looks, self._start, self._may_climb = self.looks + 1, self._start or here, True
         self._look_from(here)
 
     def is_facing(self, here: Pose) -> bool:
@@ -43,35 +47,38 @@ class Survey:
         is_there = heading_error(here, glance) < _ON_GLANCE_RAD and here.down_m - glance.down_m < _ON_HEIGHT_M
         return is_there or self._is_carried_off(here)
 
-    def take(self, observation: Observation, guess: Guess, matches: int) -> None:
-        here = observation.odometry
-        self._guesses.append(replace(guess, cost=guess.cost + self._unlikeliness(guess.viewpoint)))
-        self._costs.append(guess.cost)
-        if self._is_carried_off(here) or (matches >= _PLAIN_SIGHT_MATCHES and not self._was_tried(guess)):
-            self._glances = []
-            return
-        del self._glances[0]
-        stands_out = sorted(self._costs)[len(self._costs) // 2] - min(self._costs) > _STANDS_OUT
-        if not self._glances and not stands_out and self._may_climb and observation.room and self._start:
+    def take(self, observation: Observation, guess: Guess, sighting: Sighting) -> None:
+        here, first = observation.odometry, self._glances[0]
+        self._guesses.append(guess)
+        self._sightings.append((here, sighting))
+        self._most_matches = max(self._most_matches, 0 if self._was_tried(guess) else sighting.matches)
+        is_enough = self._is_carried_off(here) or self._most_matches >= _ENOUGH_MATCHES[-len(self._glances)]
+        self._glances = [] if is_enough else self._glances[1:]
+        if not (is_enough or self._glances) and self._may_climb and observation.room:
             self._may_climb, down_m = False, max(here.down_m - _LIFT_M, observation.room.highest_down_m)
             if here.down_m - down_m > _LEAST_LIFT_M:
-                self._look_from(replace(self._start, down_m=down_m))
+                self._look_from(replace(first, down_m=down_m, yaw_rad=first.yaw_rad - _GLANCES_RAD[-1]))
 
     def rule_out(self, place: Pose) -> None:
+        """What was seen on the way there has been explained."""
         self._tried.append(place)
+        self._sightings = [each for each in self._sightings if _support(place, *each) < each[1].weight / 2]
 
     def best(self, here: Pose) -> Pose | None:
         untried = [guess for guess in self._guesses if not self._was_tried(guess)]
-        self._guesses = sorted(untried, key=lambda guess: guess.cost + _COST_PER_M * here.distance_to(guess.viewpoint))
+        self._guesses = sorted(untried, key=lambda guess: self._cost(guess, here))
         return self._guesses.pop(0).viewpoint if untried else None
 
-    def _look_from(self, place: Pose) -> None:
-        self._glances, self._costs = [Pose.at(place.position, place.yaw_rad + turn) for turn in _GLANCES_RAD], []
-
-    def _unlikeliness(self, place: Pose) -> float:
+    def _cost(self, guess: Guess, here: Pose) -> float:
         assert self._start
-        way = self._start.waypoint_to(place)
-        return _COST_OF_BEHIND * min(max(abs(math.atan2(way.right_m, way.forward_m)) - 1.3, 0) * 2, 1)
+        way = self._start.waypoint_to(guess.viewpoint)
+        behind = min(max(2 * (abs(math.atan2(way.right_m, way.forward_m)) - 1.3), 0), 1)
+        support = sum(_support(guess.viewpoint, *each) for each in self._sightings)
+        return guess.cost - support + _COST_OF_BEHIND * behind + _COST_PER_M * here.distance_to(guess.viewpoint)
+
+    def _look_from(self, place: Pose) -> None:
+        self._glances = [Pose.at(place.position, place.yaw_rad + turn) for turn in _GLANCES_RAD]
+        self._most_matches = 0
 
     def _was_tried(self, guess: Guess) -> bool:
         return any(guess.viewpoint.distance_to(place) < _TRIED_M for place in self._tried)
@@ -79,3 +86,8 @@ class Survey:
     def _is_carried_off(self, here: Pose) -> bool:
         """Someone else may be flying, as in shadow mode: then the view ahead has to do."""
         return math.dist(here.position[:2], self._glances[0].position[:2]) > _CARRIED_OFF_M
+
+
+def _support(place: Pose, seen_from: Pose, sighting: Sighting) -> float:
+    north, east, _ = place.position - seen_from.position
+    return float(sighting.support(np.arctan2([east], [north]))[0])
