@@ -64,9 +64,9 @@ def open_window(
         if not has_display():
             raise InputError("There is no display for the window. `fly` and `demo` work in the terminal.")
         if not (mission or sim or shadow):
-            _show_window("Plan", _rejoin, log)
+            show_window("Plan", rejoin, log)
         elif not sim and _flight_in_progress():
-            _show_window("Fly", _rejoin, None)
+            show_window("Fly", rejoin, None)
         elif mission:
             _open_mission(mission, sim, shadow, log)
         elif shadow:
@@ -110,7 +110,7 @@ def _terminal_session(path: Path, simulate: bool, shadow: bool, log: Path | None
     return session
 
 
-def _show_window(place: str, begin: Callable[["Window", "Sessions"], object], log: Path | None) -> None:
+def show_window(place: str, begin: Callable[["Window", "Sessions"], object], log: Path | None) -> None:
     gc.disable()  # Until the window has loaded: collections would add a tenth to the wait.
     from groundstation.logs.places import reserve_log
     from groundstation.ui.app import run_window
@@ -120,7 +120,7 @@ def _show_window(place: str, begin: Callable[["Window", "Sessions"], object], lo
             console.print(f"The flight log is {each}")
 
 
-def _rejoin(_: "Window", sessions: "Sessions") -> None:
+def rejoin(_: "Window", sessions: "Sessions") -> None:
     if core := _flight_in_progress():
         console.print(f"Rejoining the flight in progress: {core.briefing.mission.name}")
         sessions.join(core.pilot)
@@ -134,12 +134,12 @@ def _open_mission(path: Path, simulate: bool, shadow: bool, log: Path | None) ->
         sessions.open_mission(mission, simulate, shadow)
 
     mission = read_mission(path)
-    _show_window("Fly", begin, log)
+    show_window("Fly", begin, log)
 
 
 def _open_demo(seed: int, log: Path | None, start: bool) -> None:
     begin = partial(_demo_session, seed, log)
-    _show_window("Fly", lambda _, sessions: sessions.open(begin, "Starting the simulator", start), log)
+    show_window("Fly", lambda _, sessions: sessions.open(begin, "Starting the simulator", start), log)
 
 
 def _fly_in_terminal(session: "Session", as_json: bool, overrides: Sequence[str] = ()) -> None:

@@ -14,7 +14,7 @@ from planner.errors import InputError
 FELL_SHORT, REFUSED = 1, 2
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 Workers = Annotated[int | None, typer.Option(min=1, max=256, help="Processes to use.", show_default="one a core")]
-_PLAIN_PROGRESS_PERIOD_S = 15
+PLAIN_PROGRESS_PERIOD_S = 15
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -25,6 +25,11 @@ def show(result: Mapping[str, Any], as_json: bool) -> None:
         return
     for key, value in result.items():
         print(f"{key}: {round(value, 3) if isinstance(value, float) else value}")
+
+
+def printable(text: str) -> str:
+    """A log's words must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 @contextmanager
@@ -51,7 +56,7 @@ def progress_report() -> Iterator[Callable[[str, int, int], None]]:
         if title not in tasks:
             tasks[title] = bars.add_task(title, total=total, completed=done)
         bars.update(tasks[title], completed=done)
-        if not console.is_terminal and (done == total or time.monotonic() - printed_s > _PLAIN_PROGRESS_PERIOD_S):
+        if not console.is_terminal and (done == total or time.monotonic() - printed_s > PLAIN_PROGRESS_PERIOD_S):
             printed_s, left_s = time.monotonic(), bars.tasks[tasks[title]].time_remaining
             console.print(f"{title}: {done}/{total}" + (f", {left_s / 60:.1f} min left" if left_s else ""))
 

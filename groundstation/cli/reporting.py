@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from groundstation.cli.output import JsonFlag, console, progress_report, refusing_bad_input, show
+from groundstation.cli.output import JsonFlag, console, printable, progress_report, refusing_bad_input, show
 from planner.errors import InputError
 
 if TYPE_CHECKING:
@@ -36,10 +36,10 @@ def report(log: _Log, output: _Output = None, as_json: JsonFlag = False) -> None
         show(facts | asdict(written.measures) | details | {"report": output}, as_json)
         return
     for warning in written.warnings:
-        console.print(_printable(warning), style="yellow")
+        console.print(printable(warning), style="yellow")
     found = [f"{finding.title}: {finding.text}" for finding in written.findings if finding.name != "damaged"]
     place = [f"Last known position: {_position_words(flight)}"] if flight.summary.last_seen else []
-    print(*map(_printable, (flight.summary.sentence, *found, *place, f"The report is {output}")), sep="\n")
+    print(*map(printable, (flight.summary.sentence, *found, *place, f"The report is {output}")), sep="\n")
 
 
 def export(
@@ -69,7 +69,8 @@ def export(
         with FlightLog(log) as flight:
             # A numbered .mcap would pass for the next flight's log.
             ending = "_without_location" if without_location else "_copy" if kind == "mcap" else ""
-            output = output or free_name(log, f"{ending}.{kind}")
+            if output is None or output.is_dir():
+                output = free_name((output or log.parent) / log.name, f"{ending}.{kind}")
             warnings = exports.export(flight, output, kind, without_location, _takeoff(takeoff) if takeoff else None)
     show({"output": output, "format": kind, "warnings": warnings}, as_json)
 
@@ -130,11 +131,6 @@ def _position_words(log: "FlightLog") -> str:
     if last.from_takeoff_m:
         return f"from takeoff, facing as it stood, {', '.join(last.way_from_takeoff)}"
     return f"north {last.pose.north_m:.1f} m, east {last.pose.east_m:.1f} m in the autopilot's frame"
-
-
-def _printable(text: str) -> str:
-    """A log's words must not steer the terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def _takeoff(typed: str) -> "Takeoff":

@@ -1,5 +1,6 @@
 """Answers the core's requests, on the station or on a second laptop. Only a world model needs torch."""
 
+import os
 import time
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,21 +17,39 @@ from planner.navigation.profiles import make_navigator
 from planner.navigation.search import ROUNDS, SAMPLES
 
 if TYPE_CHECKING:
+    from planner.model.files import Model
     from planner.model.tuning import Tuned
 
 SEARCH_BUDGET_S = PLANNER_PATIENCE_S / 3
 """For the longest search. The rest is for the link, the geometry and a laptop that has grown hot."""
+STATION_THREADS = max(1, (os.cpu_count() or 1) - 1)
+"""Flight control and video come first: leave them a core, and yield to them on the others."""
 
 
 def warmed_up(model: Path | None, threads: int) -> "Tuned":
+    loaded = _loaded(model, threads)
+    from planner.model.tuning import tune
+
+    return tune(loaded)
+
+
+def as_recorded(model: Path, setup: str) -> "Tuned":
+    """In the setup that a log names, or else in fp32 on the CPU. It is not timed: give `Planner` the effort."""
+    loaded = _loaded(model, STATION_THREADS)
+    from planner.model.tuning import Setup, Tuned, in_setup, setups
+
+    found = next((each for each in setups() if str(each) == setup), Setup())
+    return Tuned(in_setup(loaded, found), found, encoding_s=0.0, candidate_s=0.0)
+
+
+def _loaded(model: Path | None, threads: int) -> "Model":
     if not find_spec("torch"):
         raise InputError("PyTorch is not installed here. Plan on a second laptop, or use the geometry profile.")
     from planner.model.devices import limit_threads
     from planner.model.files import load_model
-    from planner.model.tuning import tune
 
     limit_threads(threads)
-    return tune(load_model(model or default_model()))
+    return load_model(model or default_model())
 
 
 def fitted_effort(tuned: "Tuned", profile: Profile) -> float:

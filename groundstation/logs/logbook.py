@@ -125,6 +125,11 @@ def totals(entries: Sequence[Entry]) -> Totals:
     return Totals(len(flights), duration_s, flown_m, Counter(each.outcome for each in flights))
 
 
+def entry_of(log: FlightLog) -> Entry:
+    hashes = tuple(hashlib.sha256(goal.jpeg).hexdigest() for goal in log.briefing.goals)
+    return Entry(path=log.path, summary=log.summary, goals_sha256=hashes)
+
+
 def to_the_same_goal(entry: Entry, entries: Sequence[Entry]) -> list[Entry]:
     return [each for each in entries if each.path != entry.path and set(each.goals_sha256) & set(entry.goals_sha256)]
 
@@ -146,8 +151,7 @@ def thumbnail(entry: Entry) -> bytes | None:
 def _entry(path: Path) -> Entry | None:
     with suppress(EmptyLogError), FlightLog(path) as log:
         if log.summary.outcome is not Ending.NEVER_ARMED:
-            hashes = tuple(hashlib.sha256(goal.jpeg).hexdigest() for goal in log.briefing.goals)
-            return Entry(path=path, summary=log.summary, goals_sha256=hashes)
+            return entry_of(log)
     return None
 
 
