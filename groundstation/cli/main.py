@@ -2,7 +2,18 @@
 
 import typer
 
-from groundstation.cli import check, drilling, flying, learning, preparing, reporting, serving, simulating, supervising
+from groundstation.cli import (
+    check,
+    drilling,
+    flying,
+    learning,
+    preparing,
+    reporting,
+    reviewing,
+    serving,
+    simulating,
+    supervising,
+)
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(flying.demo)
@@ -13,6 +24,8 @@ app.command()(serving.serve)
 app.command()(serving.pair)
 app.command()(simulating.sim)
 app.command()(check.check)
+app.command()(reviewing.review)
+app.command()(reviewing.ask)
 app.command()(reporting.report)
 app.command()(reporting.export)
 app.command()(reporting.attach)

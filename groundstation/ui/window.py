@@ -24,10 +24,10 @@ from groundstation.ui.labels import button, column, recall_layout, remember_layo
 if TYPE_CHECKING:
     from groundstation.ui.fly.place import FlyPlace
     from groundstation.ui.plan.place import PlanPlace
+    from groundstation.ui.review.place import ReviewPlace
     from groundstation.ui.settings import SettingsView
 
-# REVIEW: add "Review": "Ctrl+3" here, and a `review` property like `plan`.
-_KEYS = {"Plan": "Ctrl+1", "Fly": "Ctrl+2", "Settings": "Ctrl+,"}
+_KEYS = {"Plan": "Ctrl+1", "Fly": "Ctrl+2", "Review": "Ctrl+3", "Settings": "Ctrl+,"}
 _FIRST_SIZE, _LEAST_SIZE, _FRAME = QSize(1600, 940), QSize(1200, 640), QMargins(0, 40, 0, 0)
 
 
@@ -80,6 +80,15 @@ class Window(QWidget):
         fly.commanded.connect(self.commanded)
         fly.checklist.disconnect_button.clicked.connect(self.disconnect_requested)
         return fly
+
+    @cached_property
+    def review(self) -> "ReviewPlace":
+        from groundstation.ui.review.place import ReviewPlace
+
+        review = ReviewPlace(self.latest)
+        review.live_view_wanted.connect(partial(self.go_to, "Fly"))
+        self.closed.connect(review.tools.shut)
+        return review
 
     @cached_property
     def settings(self) -> "SettingsView":
