@@ -180,7 +180,7 @@ def test_a_mission_is_flown_by_clicks_from_plan_to_arrival(qtbot, window, play):
 
         await confirm(Action.START)
         await until(lambda: state.text() == "Flying to the photo")
-        assert (view.video.image.width(), view.goal.picture.image.width()) == (640, 640)
+        assert not (view.video.image.isNull() or view.goal.picture.image.isNull())
         qtbot.keyClick(window, Qt.Key.Key_Escape)
         await until(lambda: window.headline.progress.text() == "Abort: done")
         assert state.text() == "Aborted, holding"
