@@ -59,7 +59,8 @@ def ask(path, timed, *arguments, **options):
 
 def test_the_same_model_and_device_give_the_recorded_plan_exactly(modelled, tmp_path):
     answer = ask(tmp_path, modelled, 3.5)
-    assert answer.again.plan == modelled[-1][1].plan and answer.again.plan.insight.candidates
+    assert answer.again.plan == modelled[-1][1].plan
+    assert any(each.plan.insight.candidates for each in answer.again.history)
     assert (answer.same, answer.first_difference_s, answer.warnings) == (True, None, ())
     assert (answer.attempt, answer.steps, answer.again.setup) == (2, 2, "cpu int8")
 

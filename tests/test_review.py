@@ -104,7 +104,7 @@ def test_the_logbook_filters_and_opens_a_flight_on_its_outcome(user, folder):
     assert user.replay.outcome.text() == f"Aborted: {HOSTILE} pressed Abort."
     assert user.cursor.time_s == pytest.approx(flight.ABORT_S, abs=0.01)
     assert user.replay.transport.state.text().startswith("Aborted, holding")
-    assert any("stopped in 2.0 m" in each.text for each in user.replay.story.why.events)
+    assert any("At rest after 2.0 m" in each.text for each in user.replay.story.why.events)
     assert user.window.minimumSizeHint().width() <= 1366 and user.window.minimumSizeHint().height() <= 700
 
     user.open(cut)

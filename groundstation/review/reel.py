@@ -73,7 +73,7 @@ class Reel:
         self.plans_in_force_s = _in_force(self.plans_s, log.stream(Status).columns("time_s")[0])
         self.was_planned = len(log.stream(PlanRequest)) > 0
         self._scored = np.flatnonzero(np.isfinite(best_costs))
-        self._player, self._shown_s, self._frame = Player(log), -np.inf, -1
+        self._player, self._shown_s = Player(log), -np.inf
         self._outline = lru_cache(maxsize=16 * MOST_PLANS)(self._read_outline)
         statuses = [(time_s, each) for time_s, each in log.notable if isinstance(each, Status)]
         self._goals_s = [now[0] for was, now in pairwise(statuses) if was[1].goal != now[1].goal]
@@ -87,31 +87,30 @@ class Reel:
 
     def moment(self, time_s: float, width_px: int) -> Moment:
         runs_on = 0 <= time_s - self._shown_s <= _RUNS_ON_S
-        since_s, self._shown_s = self._shown_s if runs_on else -np.inf, time_s
+        since_s = self._shown_s if runs_on else -np.inf
         armed_s = max((start_s for start_s, _ in self.log.armed if start_s <= time_s), default=0.0)
         picture = self._player.picture_at(time_s, width_px)
         # The plan is drawn into the picture from the pose at its capture.
         captured_s = (picture.time_s if picture else time_s) - self.log.mission.camera.delay_s
-        newest = {kind: list(self._newest(kind, since_s, time_s)) for kind in (Status, Telemetry)}
+        status = list(self._newest(Status, since_s, time_s))
         happened = [
             *self._plans(max(since_s, armed_s, *(each for each in self._goals_s if each <= time_s)), time_s),
             *self._arrivals(max(since_s, armed_s), time_s),
             *self._newest(Boundary, since_s, time_s),
             *self._newest(RangeScan, since_s, time_s),
             *self._newest(CameraTrouble, since_s, time_s),
-            *(() if runs_on else self._newest(Telemetry, since_s, captured_s)),
-            *newest[Telemetry],
+            *self._newest(Telemetry, since_s, captured_s),
+            *self._newest(Telemetry, since_s, time_s),
         ]
-        if picture and (picture.time_s > since_s or picture.index != self._frame):
-            self._frame = picture.index
+        if picture and picture.time_s > since_s:
             happened.append((picture.time_s, picture.as_frame()))
         # The status says first which goal the plans are for, and last whether they still stand.
-        messages = [*newest[Status], *sorted(happened, key=lambda each: each[0]), *newest[Status]]
+        messages = [*status, *sorted(happened, key=lambda each: each[0]), *status]
         track = None
         if not runs_on:
             messages.insert(0, (0.0, self.briefing))
             track = self.track[(armed_s <= self.track[:, 0]) & (self.track[:, 0] <= time_s), 1:]
-        clock_at = self.log.clock_at
+        self._shown_s, clock_at = time_s, self.log.clock_at
         return Moment(time_s, clock_at(time_s), [(clock_at(at_s), each) for at_s, each in messages], track)
 
     def _newest(self, kind: type[Message], since_s: float, time_s: float) -> Iterator[Timed]:

@@ -1,5 +1,7 @@
 """Shows a picture whole, as large as it fits."""
 
+from functools import lru_cache
+
 from PySide6.QtCore import QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
@@ -11,6 +13,14 @@ def fitted(image: QImage, room: QRectF) -> QRectF:
     frame = QRectF(room.topLeft(), QSizeF(image.size()).scaled(room.size(), Qt.AspectRatioMode.KeepAspectRatio))
     frame.moveCenter(room.center())
     return frame
+
+
+@lru_cache(maxsize=8)
+def kept_photo(jpeg: bytes, grey: bool = False) -> QImage:
+    """For a goal, which a replay shows anew at every seek."""
+    if not grey:
+        return QImage.fromData(jpeg)
+    return kept_photo(jpeg).convertToFormat(QImage.Format.Format_Grayscale8).convertToFormat(QImage.Format.Format_RGB32)
 
 
 class Picture(QWidget):

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QSlider
 from groundstation.messages import Briefing, GoalPicture
 from groundstation.ui.fly.latest import Clock, Panel
 from groundstation.ui.labels import ShortLabel, button, column, label, row
-from groundstation.ui.picture import Picture
+from groundstation.ui.picture import Picture, kept_photo
 
 
 class GoalPanel(Panel):
@@ -39,4 +39,4 @@ class GoalPanel(Panel):
         self.picture.set_notice("" if goal else "No goal")
         if goal is not self._shown:
             self._shown = goal
-            self.picture.show_encoded(goal.jpeg if goal else b"")
+            self.picture.image = kept_photo(goal.jpeg if goal else b"")

@@ -12,7 +12,7 @@ from groundstation.ui import theme, units
 from groundstation.ui.fly.latest import Clock, Panel
 from groundstation.ui.fly.progress import Point, ProgressPlot
 from groundstation.ui.labels import ShortLabel, column, label, plain_tip, row
-from groundstation.ui.picture import Picture
+from groundstation.ui.picture import Picture, kept_photo
 from planner.interface import Array, Insight
 
 _EXPLAINED = "Where the imagined view differs from the photo in ways that the model knew it could not foresee."
@@ -108,9 +108,8 @@ class PlannerPanel(Panel):
             return
         self._goal, self._scored = goal, None
         self.progress.clear()
-        grey = QImage.fromData(goal.jpeg if goal else b"").convertToFormat(QImage.Format.Format_Grayscale8)
         for heat_map in self.explained, self.unexplained:
-            heat_map.image = grey.convertToFormat(QImage.Format.Format_RGB32)
+            heat_map.image = kept_photo(goal.jpeg if goal else b"", grey=True)
             heat_map.set_notice("Not scored yet" if goal else "")
 
     def _show_heat(self, insight: Insight) -> None:

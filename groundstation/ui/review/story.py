@@ -149,12 +149,12 @@ def _findings(reel: Reel) -> list[Event]:
 
 
 def _stop_words(stop: Stop) -> str:
-    words = "Braked" + (f" from {units.speed(stop.speed_m_s)}" if stop.speed_m_s is not None else "")
+    words = "Told to stop" + (f" at {units.speed(stop.speed_m_s)}" if stop.speed_m_s is not None else "")
     if stop.reaction_s is not None:
         words += f", {1000 * stop.reaction_s:.0f} ms after Abort reached the core"
     if stop.stopping_m is None:
         return f"{words}. The log does not show it at rest."
-    return f"{words}, and stopped in {units.length(stop.stopping_m, 1)}."
+    return f"{words}. At rest after {units.length(stop.stopping_m, 1)}."
 
 
 def _last_seen(reel: Reel) -> list[Event]:
