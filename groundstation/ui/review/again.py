@@ -82,7 +82,7 @@ class AskAgain(QWidget):
             self.scorer.addItem(title, scorer.value)
         self.ask = button("primary", "Ask", self._ask)
         self.cancel, self.bar = button("", "Cancel", self._cancel), QProgressBar(textVisible=False)
-        self.verdict, self.detail = ShortLabel("heading"), ShortLabel("muted")
+        self.verdict, self.detail = ShortLabel("heading"), label("muted", wraps=True)
         self.problem = label("error", wraps=True)
         self.sides = DecisionView("RECORDED"), DecisionView("ASKED AGAIN")
         self._lay_out()
@@ -161,7 +161,7 @@ class AskAgain(QWidget):
         self.answer = None
         self.verdict.show_text(verdict)
         set_tone(self.verdict, "")
-        self.detail.show_text(detail)
+        self.detail.setText(detail)
         self.problem.setText(problem)
         self.problem.setVisible(bool(problem))
         for side in self.sides:
