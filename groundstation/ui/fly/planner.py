@@ -92,7 +92,9 @@ class PlannerPanel(Panel):
         reply, age_s = self.latest.last(PlanReply), self.latest.age_s(PlanReply) or 0.0
         facts = dict.fromkeys(self.facts, "none yet")
         if reply:
-            facts["Last plan"] = f"took {reply.planning_s:.2f} s" + f", {units.duration(age_s)} ago" * (age_s > 3)
+            facts["Last plan"] = (
+                f"took {reply.planning_s * 1000:.0f} ms" if age_s < 3 else f"{units.duration(age_s)} ago"
+            )
         if reply and (insight := reply.plan.insight) and insight.viewpoint:
             ground = f"{insight.inliers} matches" if insight.inliers else "a guess"
             facts["Viewpoint"] = f"{units.length(_to_go_m(insight))}, {ground}"

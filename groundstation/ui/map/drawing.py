@@ -12,6 +12,7 @@ from groundstation.ui.map.sketch import Sketch, faded
 from planner.interface import Array, Lens, Pose, Scan
 
 _CONE_PX = 64
+_KEY_BESIDE_BUTTONS_PX = 440
 
 
 def draw_ground(sketch: Sketch, scene: Scene) -> None:
@@ -61,7 +62,9 @@ def draw_flight(sketch: Sketch, scene: Scene, is_stale: bool) -> None:
 def draw_key(sketch: Sketch, scene: Scene, other_flight: str) -> None:
     """For what has no caption of its own."""
     colours, top = theme.colours(), 8
-    if scene.fan:
+    if sketch.frame.width() < _KEY_BESIDE_BUTTONS_PX:
+        top += 32
+    elif scene.fan:
         sketch.words(QPointF(6, top), "Best" + " " * 16 + "Worst", colours.muted)
         left = 6 + sketch.painter.fontMetrics().horizontalAdvance("Best  ") + 2
         width = sketch.painter.fontMetrics().horizontalAdvance(" " * 13)
