@@ -8,7 +8,9 @@ from planner.navigation.locator import Fix
 
 ON_HEADING_RAD = math.radians(4)
 _THERE_M = 0.7
-_SURE_INLIERS, _SURE_COVERAGE = 30, 0.74
+_SURE_INLIERS = 28
+_SURE, _LIKELY = 0.58, 0.47
+"""A look-alike fails one way or the other: it covers part of the photo, or leaves many matches unexplained."""
 _MAX_ARRIVAL_SPREAD_M = 4.0
 _SHOWN_MATCHES = 60
 _FADING = 0.9
@@ -47,12 +49,15 @@ class Approach:
     def is_doubtful(self) -> bool:
         return self.fix is None or self.fix.coverage < _GOOD_COVERAGE
 
+    def is_likely(self) -> bool:
+        return bool(self.fix and self.fix.coverage * self.fix.explained >= _LIKELY)
+
     def is_sure(self) -> bool:
         fix = self.fix
         return bool(
             fix
             and fix.inliers >= _SURE_INLIERS
-            and fix.coverage >= _SURE_COVERAGE
+            and fix.coverage * fix.explained >= _SURE
             and self.spread_m <= _MAX_ARRIVAL_SPREAD_M
         )
 

@@ -16,12 +16,13 @@ _NEW_GUESS_WEIGHT = 0.5
 _FACING_RAD = math.radians(35)
 _AT_GUESS_M, _FAR_M = 5.0, 40.0
 _SETTLING_STEPS, _PATIENCE_STEPS = 10, 22
+_PINPOINTED_M = 1.5
 _MAX_MISSES = 5
 _MAX_SHORTFALL_M = 10.0
 _BLIND_M = 65.0
 """With nothing matched over this distance, it looks around again."""
-_MAX_LOOKS = 4
-_GIVE_UP_AFTER_M = 240.0
+_MAX_LOOKS = 3
+_GIVE_UP_AFTER_M = 220.0
 _NOT_FOUND = Plan(Verdict.LOST, "Could not find where the photo was taken")
 
 
@@ -103,7 +104,9 @@ class FlightNavigator:
             return None
         if short_m > _MAX_SHORTFALL_M and target.distance_to(approach.viewpoint) > _MAX_SHORTFALL_M:
             return Plan(Verdict.LOST, f"The photo seems to have been taken {short_m:.0f} m away, beyond the fence")
-        if short_m <= _MAX_SHORTFALL_M and self._ask_guide(observation, Sighting(), here).resembles:
+        if short_m <= _MAX_SHORTFALL_M and (
+            approach.is_likely() or self._ask_guide(observation, Sighting(), here).resembles
+        ):
             return Plan(Verdict.PROBABLY_HERE, "Too little matches to be sure", arrival=approach.arrival(here))
         return self._search_on(here)
 
@@ -131,7 +134,9 @@ class FlightNavigator:
     def _fly(self, observation: Observation) -> Plan:
         reason, end = "Looking around", self._survey.glance
         if end is None:
-            end, is_bent = self._legs.toward(observation, self._target(observation))
+            end, is_bent = self._legs.toward(
+                observation, self._target(observation), self._approach.spread_m < _PINPOINTED_M
+            )
             reason = "Closing in on the matched viewpoint" if self._approach.viewpoint else self._guide.words
             reason += ", round an obstacle" * is_bent
         return Plan(Verdict.FLYING, reason, (observation.odometry.waypoint_to(end),))

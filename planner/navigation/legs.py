@@ -13,7 +13,7 @@ _FACING_RAD = math.radians(40)
 _CLEARANCE_M, _LAST_CLEARANCE_M = 3.0, 1.7
 _LOOKAHEAD_M = 12.0
 _ABOVE_SCANS_M = 0.6
-_LAST_STRETCH_M = 3.5
+_LAST_STRETCH_M, _RUN_PER_DROP = 3.5, 1.6
 _CLIMB_M = 4.0
 _SWERVES_RAD = np.radians(np.arange(-180, 180, 7.5))
 
@@ -39,8 +39,11 @@ class Legs:
         if observation.scan:
             self._surroundings.add(observation.scan)
 
-    def toward(self, observation: Observation, place: Pose) -> tuple[Pose, bool]:
-        """The leg's end, and whether an obstacle bent it. It faces its travel until the place is near."""
+    def toward(self, observation: Observation, place: Pose, is_viewpoint: bool = False) -> tuple[Pose, bool]:
+        """The leg's end, and whether an obstacle bent it. It faces its travel until the place is near.
+
+        A camera has been at a viewpoint, so the air above it is likely to be clear: the descent may slope.
+        """
         here, room = observation.odometry, observation.room
         offset = place.position - here.position
         range_m, bearing = math.hypot(*offset[:2]), math.atan2(offset[1], offset[0])
@@ -50,7 +53,9 @@ class Legs:
         if self._surroundings.is_sensed and range_m > 0.5:
             swerve, free_m = self._way_round(here, room, bearing, range_m)
             is_bent, length_m = bool(swerve) or free_m < min(length_m, _LOOKAHEAD_M), min(length_m, free_m)
-            down_m = self._safe_down_m(here, bearing + swerve, length_m, down_m, range_m)
+            slope_m = min(_RUN_PER_DROP * offset[2], _LOOKAHEAD_M) * (is_viewpoint and not is_bent)
+            if range_m > max(_LAST_STRETCH_M, slope_m):
+                down_m = self._safe_down_m(here, bearing + swerve, length_m, down_m, range_m)
             if abs(swerve) > math.radians(30) or free_m < min(range_m, _LOOKAHEAD_M) / 2:
                 down_m = min(down_m, here.down_m - _CLIMB_M)
         course = bearing + swerve
@@ -80,8 +85,6 @@ class Legs:
 
     def _safe_down_m(self, here: Pose, course: float, length_m: float, wanted_m: float, range_m: float) -> float:
         """A level ring misses a roof just below it. Rising a little, the aircraft has seen what it passes over."""
-        if range_m < _LAST_STRETCH_M:
-            return wanted_m
         along_m = np.linspace(0.2, 1, 9) * max(min(length_m, range_m - _LAST_STRETCH_M / 2), 0.1)
         places = here.position[:2] + along_m[:, None] * [math.cos(course), math.sin(course)]
         lowest_m = np.maximum(self._surroundings.clear_down_m(places), here.down_m) - _ABOVE_SCANS_M

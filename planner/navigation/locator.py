@@ -34,6 +34,8 @@ class Fix:
     """One standard deviation. Large when all that matched is far away."""
     coverage: float
     """The share of the photo's detailed parts in which something matched. One look-alike wall covers little."""
+    explained: float
+    """The share of all matches that it accounts for. The rest may belong to a better viewpoint."""
     matches: Array
     """As `Arrival.matches`."""
 
@@ -132,7 +134,8 @@ class Locator:
     def _as_fix(self, fit: Fit, view: View, pairs: Array) -> Fix:
         right, matches = fit.camera.world_from_camera[:, 0], pairs[fit.agrees]
         viewpoint = Pose.at(view.pose.position + fit.camera.offset_m, math.atan2(-right[0], right[1]))
-        return Fix(viewpoint, len(matches), fit.spread_m, self._coverage(matches[:, :2] * self._goal.size), matches)
+        coverage = self._coverage(matches[:, :2] * self._goal.size)
+        return Fix(viewpoint, len(matches), fit.spread_m, coverage, len(matches) / len(pairs), matches)
 
     def _is_sound(self, fit: Fit, problem: Resection, view: View) -> bool:
         camera = fit.camera

@@ -5,18 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from planner.interface import Observation, Pose
+from planner.interface import Observation, Pose, wrap_angle
 from planner.navigation.approach import heading_error
 from planner.navigation.guides import Guess
 from planner.navigation.locator import Sighting
 
 _GLANCES_RAD = tuple(map(math.radians, (0, -55, 55, 115, 180, -115)))
-_ENOUGH_MATCHES = (30, 30, 17, 17, 17, 11)
+_ENOUGH_MATCHES = (30, 30, 17, 17, 17, 14)
 """In the best view so far, to stop looking after each glance."""
 _ON_GLANCE_RAD, _ON_HEIGHT_M = math.radians(8), 2.0
 _CARRIED_OFF_M = 6.0
 _TRIED_M = 22.0
-_LIFT_M, _LEAST_LIFT_M = 18.0, 6.0
+_LIFT_M, _LEAST_LIFT_M, _LOOKS_THAT_CLIMB = 16.0, 6.0, 2
+_STANDS_OUT, _ANOTHER_WAY_RAD = 0.6, 0.7
 _COST_OF_BEHIND = 0.9
 """Pilots tend to point the aircraft roughly the right way."""
 _COST_PER_M = 0.004
@@ -39,7 +40,7 @@ class Survey:
         return next(iter(self._glances), None)
 
     def begin(self, here: Pose) -> None:
-        self.looks, self._start, self._may_climb = self.looks + 1, self._start or here, True
+        self.looks, self._start, self._may_climb = self.looks + 1, self._start or here, self.looks < _LOOKS_THAT_CLIMB
         self._look_from(here)
 
     def is_facing(self, here: Pose) -> bool:
@@ -54,7 +55,7 @@ class Survey:
         self._most_matches = max(self._most_matches, 0 if self._was_tried(guess) else sighting.matches)
         is_enough = self._is_carried_off(here) or self._most_matches >= _ENOUGH_MATCHES[-len(self._glances)]
         self._glances = [] if is_enough else self._glances[1:]
-        if not (is_enough or self._glances) and self._may_climb and observation.room:
+        if not (is_enough or self._glances) and self._may_climb and observation.room and not self._is_clear(here):
             self._may_climb, down_m = False, max(here.down_m - _LIFT_M, observation.room.highest_down_m)
             if here.down_m - down_m > _LEAST_LIFT_M:
                 self._look_from(replace(first, down_m=down_m, yaw_rad=first.yaw_rad - _GLANCES_RAD[-1]))
@@ -68,6 +69,14 @@ class Survey:
         untried = [guess for guess in self._guesses if not self._was_tried(guess)]
         self._guesses = sorted(untried, key=lambda guess: self._cost(guess, here))
         return self._guesses.pop(0).viewpoint if untried else None
+
+    def _is_clear(self, here: Pose) -> bool:
+        """Whether one way stands out from all others."""
+        costs = np.array([self._cost(guess, here) for guess in self._guesses])
+        north, east, _ = np.array([guess.viewpoint.position - here.position for guess in self._guesses]).T
+        bearings = np.arctan2(east, north)
+        others = np.abs(wrap_angle(bearings - bearings[costs.argmin()])) > _ANOTHER_WAY_RAD
+        return bool(costs[others].min(initial=np.inf) - costs.min() > _STANDS_OUT)
 
     def _cost(self, guess: Guess, here: Pose) -> float:
         assert self._start
