@@ -22,7 +22,7 @@ _RANKED = 32
 _DOUBT = np.array([12.0, 12.0, 4.0, 0.15])
 """How far wrong the ranked candidates, and the guess that a search starts from, are: north, east, down and yaw."""
 _LOWERED = Precision.BF16, Precision.INT8
-_EFFORTS = 3.4, 1.0, 0.0
+_EFFORTS = 3.4, 1.0, 0.6, 0.0
 
 
 def measure_accuracy(path: Path, split: Path, cases: int, report: Report) -> Findings:

@@ -10,7 +10,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks import baseline
 from benchmarks.planning import OurStep
 from benchmarks.subjects import RELEASED, random_model
-from groundstation.host.planning import SEARCH_BUDGET_S, fitted_effort
+from groundstation.host.planning import MAX_EFFORT, SEARCH_BUDGET_S, fitted_effort
 from planner.choices import Precision, Profile, Scorer
 from planner.errors import InputError
 from planner.model import tuning, world
@@ -116,9 +116,10 @@ def test_warm_up_passes_over_a_setup_that_is_wrong(model, monkeypatch, damage, w
 def test_the_search_is_fitted_to_the_measured_speed(model):
     quick = Tuned(model, Setup(), encoding_s=0.0, candidate_s=0.001)
     slow = replace(quick, candidate_s=2 * SEARCH_BUDGET_S / candidate_counts(SMALL, 1.0).cold)
-    assert fitted_effort(quick, Profile.FLIGHT) == 1
+    assert fitted_effort(quick, Profile.FLIGHT) == MAX_EFFORT
+    assert fitted_effort(replace(quick, candidate_s=0.1), Profile.FLIGHT) == 1
     effort = fitted_effort(slow, Profile.FLIGHT)
     assert 0.7 * SEARCH_BUDGET_S < candidate_counts(SMALL, effort).cold * slow.candidate_s <= SEARCH_BUDGET_S
     for tuned, profile in [(replace(quick, candidate_s=5), Profile.FLIGHT), (slow, Profile.PAPER)]:
         with pytest.raises(InputError, match="plans expire"):
-            fitted_effort(replace(tuned, candidate_s=tuned.candidate_s * 2), profile)
+            fitted_effort(tuned, profile)

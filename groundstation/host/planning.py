@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 SEARCH_BUDGET_S = PLANNER_PATIENCE_S / 3
 """For the longest search. The rest is for the link, the geometry and a laptop that has grown hot."""
+MAX_EFFORT, _UNNOTICED_S = 3, 0.5
+"""A model that cannot jump has few candidates by default, and gets more while a replan stays this quick."""
 STATION_THREADS = max(1, (os.cpu_count() or 1) - 1)
 """Flight control and video come first: leave them a core, and yield to them on the others."""
 
@@ -56,16 +58,20 @@ def fitted_effort(tuned: "Tuned", profile: Profile) -> float:
     """The share of its usual candidates that the search has time for. A search that would always expire is refused."""
     from planner.navigation.scout import candidate_counts
 
-    config = tuned.model.config
+    def step_s(effort: float, is_warm: bool = False) -> float:
+        cold, warm = candidate_counts(tuned.model.config, effort)
+        # One more candidate explains the choice, and the first step encodes the goal too.
+        candidates = ROUNDS * SAMPLES if profile is Profile.PAPER else 1 + (warm if is_warm else cold)
+        return (1 if is_warm else 2) * tuned.encoding_s + candidates * tuned.candidate_s
 
-    def longest_step_s(effort: float) -> float:
-        candidates = ROUNDS * SAMPLES if profile is Profile.PAPER else candidate_counts(config, effort).cold + 1
-        return 2 * tuned.encoding_s + candidates * tuned.candidate_s  # The first step encodes the goal too.
+    def fits(effort: float) -> bool:
+        is_free = not tuned.model.config.jump_m and step_s(effort, is_warm=True) <= _UNNOTICED_S
+        return step_s(effort) <= SEARCH_BUDGET_S and (effort <= 1 or is_free)
 
-    effort = next((step / 20 for step in range(20, 0, -1) if longest_step_s(step / 20) <= SEARCH_BUDGET_S), 0.0)
-    if longest_step_s(effort) > PLANNER_PATIENCE_S:
+    effort = max(filter(fits, (step / 20 for step in range(20 * MAX_EFFORT + 1))), default=0.0)
+    if step_s(effort) > PLANNER_PATIENCE_S:
         raise InputError(
-            f"A plan in the {profile} profile would take {longest_step_s(effort):.0f} s on this computer, and plans "
+            f"A plan in the {profile} profile would take {step_s(effort):.0f} s on this computer, and plans "
             f"expire after {PLANNER_PATIENCE_S:.0f} s. Close other programs, or plan on a faster laptop with `serve`."
         )
     return effort

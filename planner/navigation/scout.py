@@ -22,6 +22,8 @@ _MAX_SLOPE = 0.3
 _MAX_FINAL_TURN_RAD = math.radians(30)
 _COLD, _WARM = (2, 16), (2, 10)
 """Rounds and samples."""
+_WARM_ROLLOUTS = 2, 6
+"""For a model that cannot jump, whose candidates each take up to eight steps. A fast computer raises the effort."""
 _FEWEST_SAMPLES = 4
 _RESEMBLING = 0.33
 """How far from the usual view toward a perfect likeness."""
@@ -43,7 +45,7 @@ def candidate_counts(config: ModelConfig, effort: float) -> Counts:
 
 
 def _search_size(config: ModelConfig, effort: float, is_warm: bool) -> tuple[int, int]:
-    rounds, samples = _WARM if is_warm else _COLD
+    rounds, samples = (_WARM if config.jump_m else _WARM_ROLLOUTS) if is_warm else _COLD
     return rounds, max(_FEWEST_SAMPLES, round(samples * effort))
 
 
