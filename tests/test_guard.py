@@ -115,3 +115,33 @@ def test_the_station_reads_the_simulators_messages_as_lockstep_does():
     direct = readings.as_scan(pose)
     assert scan.echoes == direct.echoes and any(scan.echoes)
     assert [*scan.around_m, scan.below_m] == pytest.approx([*direct.around_m, direct.below_m], abs=0.01)
+
+
+def test_a_wide_sonar_does_not_pass_for_a_view_and_one_may_face_backward():
+    sonar = {"id": 0, "max_distance": 700, "current_distance": 300, "horizontal_fov": 1.0, "orientation": 12}
+    scan = Ranges().add("DISTANCE_SENSOR", 1, sonar, Pose(0, 0, 0), 0)
+    assert (sorted(map(abs, echo_bearings(scan))), scan.sees_around) == ([175, 175, 180], False)
+
+
+def test_losing_range_data_ends_retrace_too():
+    rig = beside()
+    rig.heading_for = Waypoint(20, 0, 0, 0)
+    rig.run(5).press(Action.RETRACE).run(7).sense = None
+    assert (rig.run(4).flight.phase, rig.speed < 0.2) == (Phase.HOLDING, True)
+
+
+def pushed_outside_and_down(rig):
+    rig.press(Action.ABORT).run(1).aircraft._position += [50, 0, 4]
+    return rig.run(3).press(Action.RESUME)
+
+
+def test_the_way_back_inside_the_fence_is_guarded_and_faces_its_travel():
+    rig = pushed_outside_and_down(beside((40, -60, 42, 60, 30), field_deg=60)).run(20)
+    assert rig.track[-1] == pytest.approx([43.4, 0, -6], abs=0.5)
+
+
+def test_the_way_back_inside_the_fence_waits_for_approval():
+    rig = pushed_outside_and_down(beside(approve_legs="always")).run(12)
+    assert rig.track[-1] == pytest.approx([50, 0, -6], abs=0.5)
+    rig.press(Action.APPROVE, leg=rig.flight.status().leg_number).run(18)
+    assert (rig.flight.phase, rig.track[-1][0] < 34) == (Phase.NAVIGATING, True)

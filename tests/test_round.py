@@ -101,3 +101,10 @@ def test_a_nudge_is_small_and_only_while_holding():
     assert rig.flight.command(Action.NUDGE, nudge=Waypoint(0, 0, 1, 0)) == "The fence is too near"
     rig.conditions.add(Condition.SUPERVISOR_LATCH)
     assert rig.run(0.1).flight.command(Action.NUDGE, nudge=step) == Condition.SUPERVISOR_LATCH.words
+
+
+def test_a_place_that_was_left_cannot_be_confirmed():
+    rig = hovering()
+    rig.heading_for = Waypoint(4, 0, 0, 0)
+    says(rig.run(2), Verdict.PROBABLY_HERE).run(2).press(Action.RETRACE).run(20)
+    assert (rig.flight.phase, rig.flight.command(Action.CONFIRM)) == (Phase.HOLDING, "There is no place to confirm")

@@ -70,7 +70,7 @@ def is_done(action: Action, phase: Phase, situation: Situation) -> bool:
 
 
 def _refusal_to_move(action: Action, phase: Phase, situation: Situation) -> str | None:
-    if phase is not (Phase.NAVIGATING if action is Action.APPROVE else Phase.HOLDING):
+    if phase not in (TO_THE_PHOTO if action is Action.APPROVE else [Phase.HOLDING]):
         return "No leg is waiting" if action is Action.APPROVE else "The aircraft is not holding"
     conditions = situation.conditions
     # A nudge may be what gets the aircraft over clear ground to land, whatever ended the flight.

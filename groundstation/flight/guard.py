@@ -12,6 +12,7 @@ SCAN_LIFETIME_S = 1.2
 STANDOFF_M = 1.4
 BLIND_VERTICAL_M_S = 1.0
 _REACTION_S, _BRAKING_M_S2 = 0.5, 2.0
+_CREEP_M_S = 0.05
 _WATCHED_RAD = np.radians([-10, -5, 0, 5, 10])
 
 
@@ -49,11 +50,11 @@ class RangeGuard:
         if not self._sweeps:
             return 1.0
         level_m_s, share = math.hypot(*velocity[:2]), 1.0
-        if level_m_s > 0.05:
+        if level_m_s > _CREEP_M_S:
             place, direction = position[:2], velocity[:2] / level_m_s
             free_m = min(self._seen_m(place, direction), self._short_of_echoes_m(place, direction))
             share = min(share, _stoppable_m_s(free_m) / level_m_s)
-        if abs(velocity[2]) > 0.05:
+        if abs(velocity[2]) > _CREEP_M_S:
             share = min(share, self._vertical_m_s(position[2], math.copysign(1, velocity[2])) / abs(velocity[2]))
         return share
 

@@ -39,7 +39,7 @@ class Flight:
         self.outcome: Outcome | None = None
         self.attempt = 0
         self.round, self._approval = Round(mission.goals), LegApproval()
-        self._has_begun = self._may_arm = self._is_climbing = False
+        self._has_begun = self._may_arm = self._is_climbing = self._awaits_confirmation = False
         self._phase_began_s = self._plan_expires_s = self._commanded_s = -math.inf
         self._last_action: tuple[Action, Progress] | None = None
         self._follower: PathFollower | None = None
@@ -85,7 +85,7 @@ class Flight:
             case Action.START | Action.RESUME:
                 # Told that "probably here" is wrong, the same navigator searches on.
                 trail = self.situation.trail
-                self.attempt += not (self._awaits_confirmation() and trail and trail.is_sound)
+                self.attempt += not (self._awaits_confirmation and trail and trail.is_sound)
                 self.round.index *= action is Action.RESUME
                 self.outcome, self._has_begun = None, True
                 self._may_arm = self.phase is Phase.ON_GROUND
@@ -118,17 +118,12 @@ class Flight:
             self._arrive(plan.reason)
         elif plan.verdict is not Verdict.FLYING:
             self._hold(plan.reason, Outcome(plan.verdict))
+            self._awaits_confirmation = self.outcome is Outcome.PROBABLY_HERE
         elif (path := self.situation.airspace.path_for(plan, captured_at, self._follower.pose)) is None:
             self._hold(Condition.WILD_PLAN.words)
         else:
             is_fenced = self.situation.airspace.holds_back(plan, captured_at, path)
-            if self.situation.needs_approval:
-                self._approval.offer(path, self._follower)
-            else:
-                self._approval.reset()
-                self._follower.path = path
-            self.reason = "Waiting for the pilot to approve the next leg" if self._approval.proposed else plan.reason
-            self.reason = "Held back by the fence. " * is_fenced + self.reason
+            self._propose(path, "Held back by the fence. " * is_fenced + plan.reason)
             self._plan_expires_s = self.situation.now_s + PLAN_LIFETIME_S
 
     def tick(self, now_s: float, telemetry: Telemetry | None, station_conditions: set[Condition]) -> Output:
@@ -150,8 +145,14 @@ class Flight:
         is_still = self.phase is Phase.AT_GOAL and self._follower.at_rest and actions.is_still(self.situation)
         return Output(setpoint, request, is_still and self.round.ask_for_photo())
 
-    def _awaits_confirmation(self) -> bool:
-        return self.phase is Phase.HOLDING and self.outcome is Outcome.PROBABLY_HERE
+    def _propose(self, path: list[Pose], reason: str) -> None:
+        assert self._follower
+        if self.situation.needs_approval:
+            self._approval.offer(path, self._follower)
+        else:
+            self._approval.reset()
+            self._follower.path = path
+        self.reason = "Waiting for the pilot to approve the next leg" if self._approval.proposed else reason
 
     def _refusal(self, action: Action) -> str | None:
         if (
@@ -164,7 +165,7 @@ class Flight:
             return refusal
         if action is Action.APPROVE and not self._approval.proposed:
             return "No leg is waiting"
-        return "There is no place to confirm" if action is Action.CONFIRM and not self._awaits_confirmation() else None
+        return "There is no place to confirm" if action is Action.CONFIRM and not self._awaits_confirmation else None
 
     def _judge_last_action(self) -> None:
         if self._last_action and self._last_action[1] is not Progress.DONE:
@@ -247,8 +248,13 @@ class Flight:
             case Phase.ENGAGING:
                 self._is_climbing = steering.begin_climb(follower, situation)
                 self._enter(Phase.TAKING_OFF, "Climbing" if self._is_climbing else "Steadying")
-            case Phase.TAKING_OFF if steering.climb(follower, situation):
-                self._enter(Phase.NAVIGATING, "Waiting for the first plan")
+            case Phase.TAKING_OFF if not self._approval.proposed and steering.climb(follower, situation):
+                way = steering.way_inside(follower, situation)
+                self._is_climbing, follower.turns_first = False, bool(way)
+                if way:
+                    self._propose(way, "Coming back inside the fence")
+                else:
+                    self._enter(Phase.NAVIGATING, "Waiting for the first plan")
             case Phase.NAVIGATING if situation.airspace:
                 has_expired = situation.now_s > self._plan_expires_s and not self._approval.is_flying
                 if has_expired or situation.airspace.would_coast_out(aircraft.pose, aircraft.velocity_m_s):
@@ -342,4 +348,5 @@ class Flight:
 
     def _enter(self, phase: Phase, reason: str) -> None:
         self.phase, self.reason, self._phase_began_s, self._waiting_abort = phase, reason, self.situation.now_s, None
+        self._awaits_confirmation &= phase is Phase.HOLDING
         self._approval.reset()

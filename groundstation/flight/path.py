@@ -16,6 +16,7 @@ YAW_RATE_RAD_S = math.radians(45)
 _FACING_RAD = math.radians(35)
 _CORNER_M = 1.5
 _SETTLING_S = 0.4
+_UPRIGHT_SHARE = 0.3
 _BLOCKED_SHARE, _TOO_FAST_SHARE = 0.1, 0.9
 
 
@@ -48,6 +49,10 @@ class PathFollower:
             del self.path[0]
         wanted, limit = self._wanted_velocity(), ACCELERATION_M_S2 if self.path else BRAKING_M_S2
         share = guard.allowed_share(self._position, wanted) if guard else 1.0
+        # A climb or descent that is all but straight need not wait on its few centimetres sideways.
+        if guard and share < _BLOCKED_SHARE and math.hypot(*wanted[:2]) < _UPRIGHT_SHARE * abs(wanted[2]):
+            wanted = wanted * [0, 0, 1]
+            share = guard.allowed_share(self._position, wanted)
         self.is_blocked = share < _BLOCKED_SHARE and self.at_rest
         # In a turn it still moves the old way, so that way must have room too.
         if guard and guard.allowed_share(self._position, self._velocity) < _TOO_FAST_SHARE:

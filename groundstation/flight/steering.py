@@ -5,24 +5,34 @@ from dataclasses import astuple, replace
 
 from groundstation.flight.path import PathFollower
 from groundstation.flight.situation import Situation
-from planner.interface import Waypoint
+from planner.interface import Pose, Waypoint
 
 RETRACE_SPEED_M_S = 1.5
 NUDGE_M, NUDGE_RAD, _NUDGE_M_S = 1.0, math.radians(15), 0.7
 _DESCENT_M_S = 0.7
 _SPOOLING_LEAD_M, _SPOOLING_M_S = 1.0, 0.2
-_STEADY_M = 0.7
+_STEADY_M, _INSIDE_M = 0.7, 0.3
 _STOPPED_BY_GROUND_M = 1.0
 
 
 def begin_climb(follower: PathFollower, situation: Situation) -> bool:
-    """To the takeoff height; or, with False, from a hover to the nearest place inside the fence."""
+    """Straight up to the takeoff height; False from a hover above the floor."""
     airspace, mission = situation.airspace, situation.mission
     assert airspace
     must_climb = airspace.height_m(follower.pose) < mission.fence.floor_m
     top = replace(follower.pose, down_m=airspace.takeoff.down_m - mission.flight.takeoff_height_m)
-    follower.path = airspace.confine([top if must_climb else follower.pose], follower.pose)
+    follower.path = [top] * must_climb
     return must_climb
+
+
+def way_inside(follower: PathFollower, situation: Situation) -> list[Pose]:
+    """To the nearest place well inside the fence, facing its travel. Empty if it is there."""
+    assert situation.airspace
+    here = follower.pose
+    inside = next(iter(situation.airspace.confine([here], here)), here)
+    north, east, _ = inside.position - here.position
+    yaw_rad = math.atan2(east, north) if math.hypot(north, east) > _INSIDE_M else here.yaw_rad
+    return [replace(inside, yaw_rad=yaw_rad)] * (here.distance_to(inside) > _INSIDE_M)
 
 
 def climb(follower: PathFollower, situation: Situation) -> bool:

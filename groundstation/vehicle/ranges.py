@@ -13,7 +13,9 @@ _SECTOR_RAD = math.tau / _SECTORS
 _FRESH_S, _PERIOD_S = 0.5, 0.15
 _UNKNOWN_CM, _INVALID_SIGNAL = 65535, 1
 _NORTH_ALIGNED_FRAMES, _BODY_FRAME = (0, 1), 12
-_LEVEL_ORIENTATIONS, _UP, _DOWN = range(8), 24, 25
+_EIGHTHS_BY_ORIENTATION, _UP, _DOWN = {**{yaw: yaw for yaw in range(8)}, 12: 4}, 24, 25
+_WIDEST_BEAM_RAD = 3 * _SECTOR_RAD
+"""However wide a beam is, it must not pass for a view of the way."""
 _MAX_SOURCES = 32
 
 
@@ -65,11 +67,9 @@ class Ranges:
         )
         if fields.get("signal_quality") == _INVALID_SIGNAL or fields["current_distance"] == _UNKNOWN_CM:
             return
-        if orientation in _LEVEL_ORIENTATIONS:
-            bearing, width_rad = (
-                np.array([pose.yaw_rad + orientation * math.tau / 8]),
-                fields.get("horizontal_fov") or 0,
-            )
+        if orientation in _EIGHTHS_BY_ORIENTATION:
+            bearing = np.array([pose.yaw_rad + _EIGHTHS_BY_ORIENTATION[orientation] * math.tau / 8])
+            width_rad = min(fields.get("horizontal_fov") or 0, _WIDEST_BEAM_RAD)
             self._level[component, orientation, fields["id"]] = _Beams(
                 received_s, bearing, width_rad, np.array([clear_m]), reach_m
             )

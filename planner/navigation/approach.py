@@ -13,6 +13,7 @@ _SURE, _LIKELY = 0.58, 0.47
 """A look-alike fails one way or the other: it covers part of the photo, or leaves many matches unexplained."""
 _MAX_ARRIVAL_SPREAD_M = 4.0
 _SHOWN_MATCHES = 60
+_RECENT_FRAMES, _RECENT_M = 3, 3.0
 _FADING = 0.9
 _SOME_COVERAGE, _GOOD_COVERAGE = 0.25, 0.55
 
@@ -23,6 +24,7 @@ class Approach:
         self.spread_m = math.inf
         self.fix: Fix | None = None
         """The last that was believed."""
+        self._age, self._fixed_at = 0, Pose(0, 0, 0)
         self._support = 0.0
         """What a rival viewpoint has to beat."""
         self._recent: deque[Fix | None] = deque(maxlen=3)
@@ -31,7 +33,7 @@ class Approach:
         """Whether the fix was believed."""
         earlier = [each for each in self._recent if each]
         self._recent.append(fix)
-        self._support *= _FADING
+        self._support, self._age = self._support * _FADING, self._age + 1
         if fix is None or not _is_credible(here, fix):
             return False
         tolerance_m = max(2.0, 0.22 * here.distance_to(fix.viewpoint), min(2 * fix.spread_m, 12.0))
@@ -43,23 +45,20 @@ class Approach:
         weight = 1 / (1 + (fix.spread_m / (1.5 * self.spread_m)) ** 2) if old else 1.0
         self.viewpoint = between(old or fix.viewpoint, fix.viewpoint, weight)
         self.fix, self.spread_m = fix, min(fix.spread_m, 1.2 * self.spread_m) if old else fix.spread_m
-        self._support = 1.2 * fix.support
+        self._support, self._age, self._fixed_at = 1.2 * fix.support, 0, here
         return True
 
     def is_doubtful(self) -> bool:
         return self.fix is None or self.fix.coverage < _GOOD_COVERAGE
 
-    def is_likely(self) -> bool:
-        return bool(self.fix and self.fix.coverage * self.fix.explained >= _LIKELY)
+    def is_likely(self, here: Pose, proof: float = _LIKELY) -> bool:
+        """Only what has just been seen from about here counts."""
+        is_recent = self._age <= _RECENT_FRAMES and here.distance_to(self._fixed_at) < _RECENT_M
+        return bool(self.fix and is_recent and self.fix.coverage * self.fix.explained >= proof)
 
-    def is_sure(self) -> bool:
-        fix = self.fix
-        return bool(
-            fix
-            and fix.inliers >= _SURE_INLIERS
-            and fix.coverage * fix.explained >= _SURE
-            and self.spread_m <= _MAX_ARRIVAL_SPREAD_M
-        )
+    def is_sure(self, here: Pose) -> bool:
+        is_firm = self.fix and self.fix.inliers >= _SURE_INLIERS and self.spread_m <= _MAX_ARRIVAL_SPREAD_M
+        return bool(is_firm) and self.is_likely(here, _SURE)
 
     def arrival(self, here: Pose) -> Arrival:
         assert self.fix and self.viewpoint

@@ -17,6 +17,8 @@ _FACING_RAD = math.radians(35)
 _AT_GUESS_M, _FAR_M = 5.0, 40.0
 _SETTLING_STEPS, _PATIENCE_STEPS = 10, 22
 _PINPOINTED_M = 1.5
+_STILL_M, _MOVING_STEP = 0.12, 0.25
+"""A step in which it moves tries the patience less: it may be slow, or it may be going to and fro."""
 _MAX_MISSES = 5
 _MAX_SHORTFALL_M = 10.0
 _BLIND_M = 65.0
@@ -36,11 +38,13 @@ class FlightNavigator:
         self._verdict = Verdict.FLYING
         self._flown_m, self._is_in_sight = 0.0, False
         self._hopeful_at_m = 0.0
-        self._idle_steps = self._misses = 0
+        self._idle_steps, self._misses = 0.0, 0
+        self._last_place, self._is_still = Pose(0, 0, 0), False
 
     def step(self, observation: Observation) -> Plan:
         here, self._insight = observation.odometry, Insight()
         self._legs.sense(observation)
+        self._last_place, self._is_still = here, here.distance_to(self._last_place) < _STILL_M
         # Being asked again after "probably here" means that the pilot disagrees.
         plan = self._search_on(here) if self._verdict is Verdict.PROBABLY_HERE else None
         if not self._survey.looks:
@@ -54,7 +58,7 @@ class FlightNavigator:
 
     def _look(self, observation: Observation) -> Plan | None:
         here = observation.odometry
-        if not self._survey.is_facing(here):
+        if not self._survey.is_facing(here, self._is_still):
             return None
         sighting = self._sight(observation)
         self._survey.take(observation, self._ask_guide(observation, sighting, None), sighting)
@@ -71,7 +75,7 @@ class FlightNavigator:
         moved_m = here.distance_to(self._thought_at)
         is_there = here.distance_to(target) < (2.0 if self._approach.viewpoint else _AT_GUESS_M)
         is_there &= heading_error(here, target) < _FACING_RAD / 2
-        self._idle_steps += 1
+        self._idle_steps += 1 if is_there or self._is_still else _MOVING_STEP
         is_near = self._is_in_sight and here.distance_to(target) < _FAR_M
         if moved_m >= (_RETHINK_AFTER_M if is_near or not self._flown_m else _GLIMPSE_AFTER_M):
             self._thought_at, self._idle_steps, self._flown_m = here, 0, self._flown_m + moved_m
@@ -96,7 +100,7 @@ class FlightNavigator:
                 self._guess, self._approach = approach.viewpoint, Approach()
             return None
         short_m = here.distance_to(approach.viewpoint)
-        if approach.is_sure() and short_m <= _MAX_SHORTFALL_M:
+        if approach.is_sure(here) and short_m <= _MAX_SHORTFALL_M:
             return Plan(
                 Verdict.ARRIVED, _arrival_words(here, approach.viewpoint, target), arrival=approach.arrival(here)
             )
@@ -105,7 +109,7 @@ class FlightNavigator:
         if short_m > _MAX_SHORTFALL_M and target.distance_to(approach.viewpoint) > _MAX_SHORTFALL_M:
             return Plan(Verdict.LOST, f"The photo seems to have been taken {short_m:.0f} m away, beyond the fence")
         if short_m <= _MAX_SHORTFALL_M and (
-            approach.is_likely() or self._ask_guide(observation, Sighting(), here).resembles
+            approach.is_likely(here) or self._ask_guide(observation, Sighting(), here).resembles
         ):
             return Plan(Verdict.PROBABLY_HERE, "Too little matches to be sure", arrival=approach.arrival(here))
         return self._search_on(here)

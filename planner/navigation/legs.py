@@ -54,14 +54,16 @@ class Legs:
             swerve, free_m = self._way_round(here, room, bearing, range_m)
             is_bent, length_m = bool(swerve) or free_m < min(length_m, _LOOKAHEAD_M), min(length_m, free_m)
             slope_m = min(_RUN_PER_DROP * offset[2], _LOOKAHEAD_M) * (is_viewpoint and not is_bent)
-            if range_m > max(_LAST_STRETCH_M, slope_m):
+            if range_m > max(_LAST_STRETCH_M, slope_m) and self._surroundings.sees_around:
                 down_m = self._safe_down_m(here, bearing + swerve, length_m, down_m, range_m)
             if abs(swerve) > math.radians(30) or free_m < min(range_m, _LOOKAHEAD_M) / 2:
                 down_m = min(down_m, here.down_m - _CLIMB_M)
         course = bearing + swerve
-        must_face = range_m > 0.5 and self._surroundings.is_sensed and not self._surroundings.sees(course)
-        yaw = course if must_face else bearing + 0.5 * swerve if range_m > LEG_M else place.yaw_rad
-        if must_face or (range_m > LEG_M and abs(wrap_angle(here.yaw_rad - yaw)) > _FACING_RAD):
+        yaw = bearing + 0.5 * swerve if range_m > LEG_M else place.yaw_rad
+        must_turn = range_m > LEG_M and abs(wrap_angle(here.yaw_rad - yaw)) > _FACING_RAD
+        if range_m > 0.5 and self._surroundings.sees_around and not self._surroundings.sees(course - yaw):
+            yaw, must_turn = course, abs(wrap_angle(here.yaw_rad - course)) > _FACING_RAD / 4
+        if must_turn:
             return Pose.at(here.position, yaw), is_bent
         end = here.position + length_m * np.array([math.cos(course), math.sin(course), 0])
         return nearest_allowed(here, room, replace(Pose.at(end, yaw), down_m=down_m)), is_bent

@@ -4,11 +4,10 @@ import math
 from collections import deque
 
 import numpy as np
-from numpy.typing import NDArray
 
 from planner.interface import Array, Scan
 
-_KEPT_SCANS = 150
+_KEPT_SCANS, _RECENT_SCANS = 150, 4
 _NEW_PLACE_M = 0.4
 _NEARBY_M = 26.0
 _ABOVE_ECHOES_M = 1.5
@@ -52,8 +51,13 @@ class Surroundings:
                 lowest[passes] = np.maximum(lowest[passes], scan.pose.down_m)
         return lowest
 
-    def sees(self, bearing_rad: float) -> bool:
-        """Whether the sensors look that way now, as far as turning can help. One dropout does not make a blind side."""
-        scan, clear_m, _ = self._scans[-1]
-        unseen: NDArray[np.bool_] = np.isnan(clear_m[scan.sectors(bearing_rad + np.radians([-10, -5, 0, 5, 10]))])
-        return int(unseen.sum()) <= 2 or not scan.sees_around
+    @property
+    def sees_around(self) -> bool:
+        return any(scan.sees_around for scan, _, _ in list(self._scans)[-_RECENT_SCANS:])
+
+    def sees(self, off_nose_rad: float) -> bool:
+        """Whether the sensors cover that way, with more to spare than the core asks. A dropout is no blind side."""
+        spread_rad = off_nose_rad + np.radians(np.arange(-15, 16, 5))
+        recent = list(self._scans)[-_RECENT_SCANS:]
+        seen = [~np.isnan(clear_m[scan.sectors(scan.pose.yaw_rad + spread_rad)]) for scan, clear_m, _ in recent]
+        return bool(np.any(seen, 0).all())

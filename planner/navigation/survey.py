@@ -14,6 +14,7 @@ _GLANCES_RAD = tuple(map(math.radians, (0, -55, 55, 115, 180, -115)))
 _ENOUGH_MATCHES = (30, 30, 17, 17, 17, 14)
 """In the best view so far, to stop looking after each glance."""
 _ON_GLANCE_RAD, _ON_HEIGHT_M = math.radians(8), 2.0
+_CLIMB_PATIENCE_STEPS = 8
 _CARRIED_OFF_M = 6.0
 _TRIED_M = 22.0
 _LIFT_M, _LEAST_LIFT_M, _LOOKS_THAT_CLIMB = 16.0, 6.0, 2
@@ -28,7 +29,7 @@ class Survey:
         self.looks = 0
         self._start: Pose | None = None
         self._glances: list[Pose] = []
-        self._most_matches = 0
+        self._most_matches = self._stalled_steps = 0
         self._may_climb = False
         self._guesses: list[Guess] = []
         self._sightings: list[tuple[Pose, Sighting]] = []
@@ -43,10 +44,13 @@ class Survey:
         self.looks, self._start, self._may_climb = self.looks + 1, self._start or here, self.looks < _LOOKS_THAT_CLIMB
         self._look_from(here)
 
-    def is_facing(self, here: Pose) -> bool:
+    def is_facing(self, here: Pose, is_still: bool) -> bool:
         glance = self._glances[0]
-        is_there = heading_error(here, glance) < _ON_GLANCE_RAD and here.down_m - glance.down_m < _ON_HEIGHT_M
-        return is_there or self._is_carried_off(here)
+        is_on_heading = heading_error(here, glance) < _ON_GLANCE_RAD
+        self._stalled_steps = self._stalled_steps + 1 if is_still and is_on_heading else 0
+        if self._stalled_steps > _CLIMB_PATIENCE_STEPS:  # Something overhead has stopped the climb.
+            self._glances = [Pose.at(here.position, each.yaw_rad) for each in self._glances]
+        return (is_on_heading and here.down_m - glance.down_m < _ON_HEIGHT_M) or self._is_carried_off(here)
 
     def take(self, observation: Observation, guess: Guess, sighting: Sighting) -> None:
         here, first = observation.odometry, self._glances[0]
@@ -58,7 +62,7 @@ class Survey:
         if not (is_enough or self._glances) and self._may_climb and observation.room and not self._is_clear(here):
             self._may_climb, down_m = False, max(here.down_m - _LIFT_M, observation.room.highest_down_m)
             if here.down_m - down_m > _LEAST_LIFT_M:
-                self._look_from(replace(first, down_m=down_m, yaw_rad=first.yaw_rad - _GLANCES_RAD[-1]))
+                self._look_from(replace(here, down_m=down_m, yaw_rad=first.yaw_rad - _GLANCES_RAD[-1]))
 
     def rule_out(self, place: Pose) -> None:
         """What was seen on the way there has been explained."""
