@@ -146,7 +146,8 @@ def set_up_rtsp_server() -> None:
 
 def run_tests(arguments: list[str]) -> int:
     linters = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
-    commands = [*([] if arguments else linters), ["pytest", *arguments]]
+    # Much of the time goes in waiting for simulated flights, so two workers overlap well on any machine.
+    commands = [["pytest", *arguments]] if arguments else [*linters, ["pytest", "-n", "2", "--dist", "loadfile"]]
     return max(subprocess.call([str(SCRIPTS / tool), *options], cwd=ROOT) != 0 for tool, *options in commands)
 
 
