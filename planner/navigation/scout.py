@@ -22,8 +22,10 @@ _MAX_SLOPE = 0.3
 _MAX_FINAL_TURN_RAD = math.radians(30)
 _COLD, _WARM = (2, 16), (2, 10)
 """Rounds and samples."""
-_WARM_ROLLOUTS = 2, 6
+_WARM_ROLLOUTS = 2, 5
 """For a model that cannot jump, whose candidates each take up to eight steps. A fast computer raises the effort."""
+_LONGEST_STEP = 1.5
+"""As a share of the usual one: the authors' own search goes as far."""
 _FEWEST_SAMPLES = 4
 _RESEMBLING = 0.33
 """How far from the usual view toward a perfect likeness."""
@@ -61,18 +63,22 @@ class Scout:
         self._context: deque[tuple[Pose, Tensor]] = deque(maxlen=config.context_frames - 1)
         self._high = np.array([_MAX_BEARING_RAD, _MAX_SLOPE, config.reach_m, _MAX_FINAL_TURN_RAD])
         self._low = self._high * [-1, -1, 0, -1]
+        # On the way, a rollout model looks about as far as the authors' does, in fewer and longer steps.
+        self._warm_high = self._high.copy()
+        self._warm_high[2] = config.jump_m or _LONGEST_STEP * config.step_m * max(config.horizon // _LONGEST_STEP, 1)
         self._cold_likenesses: list[float] = []
 
     def guess(self, observation: Observation, sighting: Sighting, previous: Pose | None) -> Guess:
         here, imagination = observation.odometry.level(), self._imagination
         view = imagination.encode(observation)
         context, likeness = imagination.observe(self._remember(here, view)), imagination.likeness(view)
+        high = self._high if previous is None else self._warm_high
         if previous is None:
             self._cold_likenesses.append(likeness)
             length_m = min(0.7 * self._config.reach_m, 65.0)
             mean, std = np.array([0, 0, length_m, 0]), np.array([0.4, 0.08, length_m / 2.5, 0.1])
         else:
-            mean = np.clip(_leg_to(here.waypoint_to(previous)), self._low, self._high)
+            mean = np.clip(_leg_to(here.waypoint_to(previous)), self._low, high)
             std = np.array([0.22, 0.1, 8 + 0.25 * mean[2], 0.15])
         rounds, samples = _search_size(self._config, self._effort, is_warm=previous is not None)
         unit = _COST_UNITS[imagination.scorer]
@@ -87,7 +93,7 @@ class Scout:
             self._rng.standard_normal((rounds, samples, 4)),
             max(2, samples // 4),
             lambda spread: np.maximum(spread, std / 2.5),
-            (self._low, self._high),
+            (self._low, high),
         )
         path, ends = self._paths(found.mean[None])[0], self._paths(found.samples)[:, -1].round(2).tolist()
         candidates = (
@@ -113,7 +119,11 @@ class Scout:
     def _paths(self, legs: Array) -> Array:
         """One move for a model that can jump. Otherwise steps like those it learned from: fewer as the goal nears."""
         config = self._config
-        steps = 1 if config.jump_m else min(max(math.ceil(legs[:, 2].max() / (1.5 * config.step_m)), 1), config.horizon)
+        steps = (
+            1
+            if config.jump_m
+            else min(max(math.ceil(legs[:, 2].max() / (_LONGEST_STEP * config.step_m) - 1e-6), 1), config.horizon)
+        )
         bearing, slope, length, final_turn = legs.T[..., None]
         progress = np.linspace(0, 1, steps + 1)
         along = length * progress
