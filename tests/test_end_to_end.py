@@ -6,17 +6,22 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from collections import defaultdict
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
+import scripted_flight as flight
 from av import CodecContext, Packet
 
 from groundstation.core.rendezvous import running_core
-from groundstation.flight.conditions import Condition
-from groundstation.link.client import connect
+from groundstation.core.settings import CoreOptions, CoreSettings
+from groundstation.experiments.drills.rig import PLANNER
+from groundstation.flight.conditions import UNATTENDED_HOLD_S, Condition
+from groundstation.link.client import Address, connect
 from groundstation.link.processes import LOOPBACK, free_port, spawn
 from groundstation.logs.encoding import KINDS
 from groundstation.logs.reader import FlightLog
@@ -24,7 +29,7 @@ from groundstation.messages import Action, Command, Phase, Reply, Status
 from groundstation.mission.files import read_mission
 from groundstation.mission.goals import read_goal
 from groundstation.mission.photos import from_jpeg
-from groundstation.mission.schema import Flying, Rehearsal, Vehicle
+from groundstation.mission.schema import Camera, Flying, Rehearsal, Vehicle
 from groundstation.session import Session
 from groundstation.sim.settings import SimulatorSettings
 
@@ -115,6 +120,24 @@ def test_ctrl_c_leaves_the_core_holding_for_a_window_to_rejoin(example_mission, 
             asyncio.run(rejoin_and_end_the_flight())
             fly.stderr.read()  # It ends when the core does.
     assert running_core() is None
+
+
+def test_a_rehearsals_core_ends_with_the_program_that_started_it(tmp_path):
+    vehicle = Vehicle(url=f"udpin://{LOOPBACK}:{free_port(socket.SOCK_DGRAM)}")
+    camera = Camera(url=f"rtp://{LOOPBACK}:{free_port(socket.SOCK_DGRAM)}")
+    settings = CoreSettings(
+        briefing=flight.briefing(vehicle=vehicle, camera=camera).model_copy(update={"log": str(tmp_path / "a.mcap")}),
+        pilot=Address(port=free_port(socket.SOCK_STREAM), secret="unused"),
+        simulator_id=1,
+        options=CoreOptions(planner_module=PLANNER),
+    )
+    with spawn("groundstation.core", settings) as core:
+        while len(workers := psutil.Process(core.pid).children()) < 2:
+            assert core.poll() is None
+            time.sleep(0.05)
+        core.stdin.close()  # As the system does when that program is killed.
+        assert core.wait(timeout=UNATTENDED_HOLD_S / 2) == 0
+    assert not any(each.is_running() for each in workers) and read_log(tmp_path / "a.mcap")[0]["/status"]
 
 
 def test_the_demo_model_may_not_fly_a_vehicle_that_is_not_known_to_be_simulated(start_session, monkeypatch):

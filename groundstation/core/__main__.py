@@ -3,6 +3,7 @@ import os
 import secrets
 import signal
 import sys
+import threading
 import traceback
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -25,10 +26,18 @@ async def serve(settings: CoreSettings) -> None:
     role_secrets = {Role.PILOT: settings.pilot.secret} | {role: secrets.token_urlsafe() for role in modules}
     with closing(Recorder(Path(settings.briefing.log))) as recorder, announced(settings), ExitStack() as workers:
         station = Station(settings, role_secrets, recorder)
+        if settings.simulator_id is not None:
+            threading.Thread(target=end_with_the_simulator, args=(station,), daemon=True).start()
         async with station.server.listening(settings.pilot.port):
             for role, module in modules.items():
                 workers.callback(Worker(module, Address(port=settings.pilot.port, secret=role_secrets[role])).close)
             await station.run()
+
+
+def end_with_the_simulator(station: Station) -> None:
+    """Both see their standard input close when the program that started them ends, however it ends."""
+    sys.stdin.buffer.read()
+    station.is_orphaned = True
 
 
 async def main(settings: CoreSettings) -> None:

@@ -61,6 +61,8 @@ class Station:
         self._pilot_s = time.monotonic()
         self._clock_gap_s = time.time() - time.monotonic()
         self._pilot_came = False
+        self.is_orphaned = False
+        """Its private simulator has ended, so nobody will rejoin it."""
         self._judged: tuple[PlanRequest, Plan] | None = None
         recorder.record(briefing)
         self.server.post(Role.VIDEO, CameraAddress(url=settings.camera_url or self._mission.camera.url))
@@ -80,6 +82,8 @@ class Station:
         if self.server.heard_s(Role.PILOT) is not None:
             self._pilot_came = True
             return False
+        if self.is_orphaned:
+            return True
         phase, conditions = self._flight.phase, self._flight.situation.conditions
         not_flying = phase in (Phase.ON_GROUND, Phase.RELEASED) or Condition.NO_TELEMETRY in conditions
         return (phase is Phase.ON_GROUND and self._pilot_came) or (not_flying and Condition.UNATTENDED in conditions)
