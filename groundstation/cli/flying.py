@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from groundstation.cli.output import FELL_SHORT, JsonFlag, console, refusing_bad_input, show
+from groundstation.cli.output import FELL_SHORT, JsonFlag, console, printable, refusing_bad_input, show
 from planner.errors import InputError
 
 if TYPE_CHECKING:
@@ -106,23 +106,27 @@ def _terminal_session(path: Path, simulate: bool, shadow: bool, log: Path | None
         raise InputError("A real aircraft is flown only from a terminal with a person at it. Add --sim to rehearse.")
     session = mission_session(mission, simulate, shadow, log)
     for warning in session.warnings:
-        console.print(warning, style="yellow")
+        console.print(printable(warning), style="yellow")
     return session
 
 
 def show_window(place: str, begin: Callable[["Window", "Sessions"], object], log: Path | None) -> None:
     gc.disable()  # Until the window has loaded: collections would add a tenth to the wait.
-    from groundstation.logs.places import reserve_log
+    from groundstation.logs.places import logs_of_run, reserve_log
     from groundstation.ui.app import run_window
 
-    for each in run_window(place, begin, log and reserve_log(log)):
-        if each.exists():
+    for first in run_window(place, begin, log and reserve_log(log)):
+        for each in logs_of_run(first):
             console.print(f"The flight log is {each}")
 
 
 def rejoin(_: "Window", sessions: "Sessions") -> None:
+    from groundstation.logs.places import logs_of_run
+
     if core := _flight_in_progress():
-        console.print(f"Rejoining the flight in progress: {core.briefing.mission.name}")
+        console.print(printable(f"Rejoining the flight in progress: {core.briefing.mission.name}"))
+        for newest in logs_of_run(Path(core.briefing.log))[-1:]:
+            console.print(f"The flight log is {newest}")
         sessions.join(core.pilot)
 
 
@@ -138,8 +142,11 @@ def _open_mission(path: Path, simulate: bool, shadow: bool, log: Path | None) ->
 
 
 def _open_demo(seed: int, log: Path | None, start: bool) -> None:
-    begin = partial(_demo_session, seed, log)
-    show_window("Fly", lambda _, sessions: sessions.open(begin, "Starting the simulator", start), log)
+    from groundstation.logs.places import reserve_log
+
+    # The log is the demo's alone: the window's next mission would be refused it.
+    begin = partial(_demo_session, seed, log and reserve_log(log))
+    show_window("Fly", lambda _, sessions: sessions.open(begin, "Starting the simulator", start), None)
 
 
 def _fly_in_terminal(session: "Session", as_json: bool, overrides: Sequence[str] = ()) -> None:

@@ -1,8 +1,9 @@
 """Where flight logs go."""
 
 import secrets
+from collections.abc import Iterator
 from datetime import datetime
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 
 import platformdirs
@@ -28,13 +29,22 @@ def reserve_log(wanted: Path | None) -> Path:
     return path
 
 
-def free_name(log: Path, ending: str, first_number: int = 1) -> Path:
+def free_name(log: Path, ending: str) -> Path:
     """Beside the log and named after it, with a number if that name is taken."""
-    label, dot, suffix = ending.partition(".")
-    stems = (f"{log.stem}{label}{f'_{number}' * (number > 1)}" for number in count(first_number))
-    return next(path for stem in stems if not (path := log.with_name(stem + dot + suffix)).exists())
+    return next(path for path in _names(log, ending) if not path.exists())
+
+
+def logs_of_run(first: Path) -> list[Path]:
+    """Every flight's, from the first's. Their numbers pass over an earlier run's files, which are older."""
+    found = [path for path in takewhile(Path.exists, _names(first, first.suffix)) if path.stat().st_size]
+    return [path for path in found if path.stat().st_mtime_ns >= first.stat().st_mtime_ns]
 
 
 def require_new(path: Path) -> None:
     if path.exists() and (not path.is_file() or path.stat().st_size):
         raise InputError(f"{path} already exists, and is never replaced. Choose another name.")
+
+
+def _names(log: Path, ending: str) -> Iterator[Path]:
+    label, dot, suffix = ending.partition(".")
+    return (log.with_name(f"{log.stem}{label}{f'_{number}' * (number > 1)}{dot}{suffix}") for number in count(1))
