@@ -40,7 +40,10 @@ def examine(missions: Sequence[Path], report: Callable[[str, int, int], None]) -
     findings: list[Finding] = []
     for done, check in enumerate(checks):
         report("Checking this laptop", done, len(checks))
-        findings += check()
+        try:
+            findings += check()
+        except ImportError as error:  # The checks use the very libraries that may be broken.
+            findings.append(Finding("libraries", False, str(error), _REINSTALL))
     return findings
 
 

@@ -1,5 +1,9 @@
-import pytest
+import json
 
+import pytest
+from typer.testing import CliRunner
+
+from groundstation.cli.main import app
 from groundstation.flight.airspace import Airspace
 from groundstation.logs.places import reserve_log
 from groundstation.mission.files import read_mission
@@ -79,6 +83,33 @@ def test_ways_of_typing_give_the_same_mission(read, example_mission, as_typed):
 def test_a_bad_mission_names_its_cause(read, content, cause):
     with pytest.raises(InputError, match=cause):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("typed", "status"),
+    [
+        ('[camera]\nurl = "rtsp://admin:hunter2@10.0.0.2/live?key=hunter2"', 0),
+        ("[camera]\nurl = rtsp://admin:hunter2@10.0.0.2/live", 2),
+        ("[camera]\nURL: admin:hunter2@10.0.0.2", 2),
+        ('camera = {url = "http://10.0.0.2/?key=hunter2}', 2),
+        ("[camera]\npassword = hunter2", 2),
+        ("[planner]\nlaptop = hunter2", 2),
+    ],
+)
+def test_check_shows_no_password_and_no_escape_code(tmp_path, example_mission, typed, status):
+    goal = f"goals = [{{photo = '{example_mission.with_suffix('.jpg')}'}}]"
+    (file := tmp_path / "\x1b[2J.toml").write_text(f"{goal}\n{typed}")
+    for options in [], ["--json"]:
+        result = CliRunner().invoke(app, ["check", str(file), *options], catch_exceptions=False)
+        assert result.exit_code == status and "hunter2" not in result.output and "\x1b[2J" not in result.output
+
+
+def test_check_warns_of_a_missing_model(tmp_path, example_mission):
+    (file := tmp_path / "a.toml").write_text(
+        f"planner.model = 'gone.pt'\n[[goals]]\nphoto = '{example_mission.with_suffix('.jpg')}'"
+    )
+    (warning,) = json.loads(CliRunner().invoke(app, ["check", str(file), "--json"]).stdout)["warnings"]
+    assert "gone.pt is not on this laptop" in warning
 
 
 def test_a_photo_is_found_in_another_letter_case(read, tmp_path):

@@ -183,6 +183,14 @@ def test_the_window_loads_no_torch():
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
+def test_doctor_names_a_library_that_does_not_load(monkeypatch):
+    for check in "_models", "_programs":
+        monkeypatch.setattr(doctor, check, tuple)
+    monkeypatch.setitem(sys.modules, "groundstation.ui.fly.speech", None)
+    (broken,) = (each for each in doctor.examine([], lambda *_: None) if each.name == "libraries")
+    assert not doctor.is_ready([broken]) and broken.remedy
+
+
 def test_doctor_fails_with_a_remedy_until_the_laptop_is_ready(tiny, tmp_path, example_mission, monkeypatch):
     def examine(*missions):
         result = CliRunner().invoke(app, ["doctor", *map(str, missions), "--json"], catch_exceptions=False)

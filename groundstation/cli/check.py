@@ -42,16 +42,7 @@ def check(
         else:
             read = partial(_model if file.is_dir() else readers.get(suffix, _photo))
         facts = read(file)
-    show(facts if as_json else {key: _in_lines(value) for key, value in facts.items()}, as_json)
-
-
-def _in_lines(value: Any) -> Any:
-    """For a person: each zone, goal and warning on a line of its own."""
-    if isinstance(value, dict):
-        return ", ".join(f"{key} {each}" for key, each in value.items() if each not in (None, "", []))
-    if isinstance(value, list) and all(isinstance(each, dict | str) for each in value):
-        return "".join(f"\n  {_in_lines(each)}" for each in value) or "none"
-    return value
+    show(facts, as_json)
 
 
 def _mission(file: Path) -> dict[str, Any]:
@@ -59,12 +50,14 @@ def _mission(file: Path) -> dict[str, Any]:
     from groundstation.mission.goals import read_goal
 
     mission, warnings = read_mission(file), []
-    facts = mission.model_dump(mode="json")
+    facts = mission.without_secrets().model_dump(mode="json")
     for number, (goal, shown) in enumerate(zip(mission.goals, facts["goals"], strict=True), 1):
         photo, doubts = read_goal(goal)
         fov_deg = photo.horizontal_fov_rad and round(math.degrees(photo.horizontal_fov_rad), 2)
         shown |= {"horizontal_fov_deg": fov_deg, "warnings": doubts}
         warnings += [f"Goal {number} ({goal.name or goal.photo.name}): {doubt}" for doubt in doubts]
+    if mission.planner.model and not mission.planner.model.exists():
+        warnings.append(f"The model {mission.planner.model} is not on this laptop.")
     return {"kind": "mission", **facts, "warnings": warnings}
 
 

@@ -20,26 +20,43 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_
 
 
 def show(result: Mapping[str, Any], as_json: bool) -> None:
+    # JSON has no NaN.
+    plain = json.loads(json.dumps(result, default=str), parse_constant=lambda _: None)
     if as_json:
-        print(json.dumps(result, default=str))
+        print(json.dumps(plain))
         return
-    for key, value in result.items():
-        print(f"{key}: {round(value, 3) if isinstance(value, float) else value}")
+    for key, value in plain.items():
+        if isinstance(value, float):
+            value = round(value, 7 if key in ("latitude", "longitude") else 3)
+        print(printable(f"{key}: {_in_lines(value)}"))
 
 
 def printable(text: str) -> str:
-    """A log's words must not steer the terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+    """A file's words must not steer the terminal."""
+    return "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in text)
+
+
+def _in_lines(value: Any) -> Any:
+    """For a person: each zone, goal and warning on a line of its own."""
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {each}" for key, each in value.items() if each not in (None, "", []))
+    if isinstance(value, list) and all(isinstance(each, dict | str) for each in value):
+        return "".join(f"\n  {_in_lines(each)}" for each in value) or "none"
+    return value
 
 
 @contextmanager
 def refusing_bad_input(as_json: bool = False) -> Iterator[None]:
+    """Also a path that the system refuses, such as one that is too long or may not be looked at."""
     try:
         yield
-    except InputError as error:
-        console.print(str(error), style="red")
+    except (InputError, OSError) as error:
+        if isinstance(error, OSError) and error.filename is None:
+            raise
+        words = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) else str(error)
+        console.print(printable(words), style="red")
         if as_json:
-            show({"error": str(error)}, as_json)
+            show({"error": words}, as_json)
         raise typer.Exit(REFUSED) from error
 
 

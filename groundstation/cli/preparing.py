@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from groundstation.cli.output import FELL_SHORT, JsonFlag, progress_report, refusing_bad_input, show
+from groundstation.cli.output import FELL_SHORT, JsonFlag, printable, progress_report, refusing_bad_input, show
 from planner.errors import InputError
 
 if TYPE_CHECKING:
@@ -128,7 +128,7 @@ def doctor(
     else:
         for each in findings:
             mark = "ok" if each.passed else "FAILED" if each.required else "warning"
-            print(f"{mark:8}{each.name}: {each.detail}" + f"\n{'':8}{each.remedy}" * bool(each.remedy))
+            print(printable(f"{mark:8}{each.name}: {each.detail}" + f"\n{'':8}{each.remedy}" * bool(each.remedy)))
         print(verdict(findings))
     if not ready:
         raise typer.Exit(FELL_SHORT)

@@ -13,6 +13,8 @@ from groundstation.mission.schema import Mission
 
 _MAX_PROBLEMS = 10
 _MAX_QUOTE = 100
+_BEFORE_A_SECRET = re.compile(r"(?i)(://|(?:url|laptop|pass\w*)\W{0,3}?[=:]\s*).*")
+"""A camera's address can hold a password, and a pairing code gets typed as the laptop's name."""
 _SYNTAX_FIXES = {
     r"^```": "Remove the lines of backticks that were copied with it.",
     r"[“”‘’]": 'Use straight quotes: "like this".',  # noqa: RUF001
@@ -42,7 +44,8 @@ def explain_syntax(error: tomllib.TOMLDecodeError, text: str) -> str:
         line = text.split("\n")[int(place[1]) - 1]
     line = line.strip()[:_MAX_QUOTE]
     fix = next((fix for pattern, fix in _SYNTAX_FIXES.items() if re.search(pattern, line)), "")
-    return f"{str(error)[:300]}.\n    {line}\n{fix}".rstrip()
+    shown = _BEFORE_A_SECRET.sub(r"\1…", line)
+    return f"{str(error)[:300]}.\n    {shown}\n{fix}".rstrip()
 
 
 def _explain(problem: ErrorDetails) -> str:
