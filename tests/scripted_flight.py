@@ -13,7 +13,7 @@ from groundstation import messages as m
 from groundstation.logs.writer import LogWriter
 from groundstation.mission.photos import to_jpeg
 from groundstation.mission.schema import Fence, Goal, Mission, Zone
-from planner.interface import Plan, Pose, Verdict, Waypoint
+from planner.interface import Arrival, Plan, Pose, Verdict, Waypoint
 
 BEGAN_NS, CLOCK_S = 1_800_000_000 * 10**9, 5000.0
 RATE_HZ, GROUP = 10, 10
@@ -97,6 +97,26 @@ def script(name="Bridge", words="Following the world model", gps=True, codec="h2
             captured_s, plan = CLOCK_S + time_s - 0.2, Plan(Verdict.FLYING, words, (Waypoint(4, 0, 0, 0),))
             yield time_s + 0.02, m.PlanRequest(attempt=7, captured_s=captured_s, odometry=pose, jpeg=PHOTO)
             yield time_s + 0.05, m.PlanReply(captured_s=captured_s, plan=plan, planning_s=0.03, odometry=pose)
+
+
+def round_of_goals(names=("Bridge", "Mill", "Tower")):
+    """The same track. The first goal is reached at 10 s, and at 20 s the second is "probably here"."""
+    for time_s, message in script():
+        if isinstance(message, m.Briefing):
+            mission = Mission(name="Round", goals=[Goal(photo=Path("goal.jpg"), name=name) for name in names])
+            message = message.model_copy(update={"mission": mission, "goals": message.goals * len(names)})
+        elif isinstance(message, m.Status):
+            changes = {"goal": int(time_s >= 11)}
+            if 10 <= time_s < 11:
+                changes |= {"phase": m.Phase.AT_GOAL, "reason": "The views match"}
+            elif message.outcome:
+                changes |= {"outcome": m.Outcome.PROBABLY_HERE, "reason": "Too little matches to be sure"}
+            message = message.model_copy(update=changes)
+        elif isinstance(message, m.Command | m.Reply | m.AutopilotText):
+            continue
+        yield time_s, message
+        if time_s == 10.5:
+            yield time_s, m.GoalReached(goal=0, pose=Pose(11, 0, -10), reason="", arrival=Arrival(0.8), jpeg=PHOTO)
 
 
 def circling(radius_m):

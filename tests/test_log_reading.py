@@ -4,6 +4,7 @@ import base64
 import json
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 import scripted_flight as flight
@@ -19,6 +20,9 @@ from groundstation.logs.reader import FlightLog
 from groundstation.logs.summary import Ending
 from groundstation.logs.video import Player
 from groundstation.mission.photos import from_jpeg
+from groundstation.mission.schema import Camera
+from groundstation.video.coding import Encoder
+from groundstation.video.pinhole import undistorted
 from planner.errors import InputError
 from planner.interface import Pose
 
@@ -71,6 +75,15 @@ def test_seeking_and_stepping_show_the_right_frame(tmp_path, codec):
         for number in [*np.random.default_rng(0).integers(300, size=20), 98, 99, 100, 101, 101, 100, 0]:
             picture = player.picture_at(number / flight.RATE_HZ + 0.03)
             assert (picture.index, picture.pixels.mean()) == (number, pytest.approx(flight.grey_of(number), abs=2))
+
+
+def test_the_replayed_picture_has_its_distortion_undone(tmp_path):
+    camera, stripes = Camera(distortion=(-0.1, 0)), np.zeros((96, 128, 3), np.uint8)
+    stripes[:, 8:16] = 255
+    (packet,) = Encoder().encode(av.VideoFrame.from_ndarray(stripes, "rgb24"))
+    with FlightLog(flight.write(tmp_path / "a.mcap", [(0, flight.briefing(camera=camera)), (1, packet)])) as log:
+        shown = Player(log).picture_at(1).pixels.astype(float)
+    assert np.abs(shown - undistorted(stripes, camera)).mean() < 3 < np.abs(shown - stripes).mean()
 
 
 @pytest.mark.parametrize("name", series.SERIES)

@@ -28,7 +28,9 @@ def test_the_logbook_lists_searches_and_follows_its_folder(tmp_path, monkeypatch
     flight.write(tmp_path / "never_armed.mcap", [(0, flight.briefing())])
     (tmp_path / "reserved.mcap").touch()
     (tmp_path / "junk.mcap").write_text("not a log")
+    (copy := tmp_path / "a_without_location.mcap").write_bytes(bridge.read_bytes())
     book = logbook.read_logbook(tmp_path)
+    copy.unlink()
     assert [entry.path for entry in book.entries] == [mill, bridge] and len(book.unreadable) == 1
     assert logbook.totals(book.entries).outcomes == {Ending.ABORTED: 1, Ending.INTERRUPTED: 1}
     assert logbook.totals(book.entries[1:]).flown_m == 32

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 import re
 import shutil
 from typing import get_args
@@ -29,7 +30,7 @@ HOSTILE = """=1+1</title></bdi>"'><img src=x onerror=alert(1)><script>alert(2)</
 
 def run(*arguments):
     result = CliRunner().invoke(app, [*map(str, arguments), "--json"], catch_exceptions=False)
-    return result.exit_code, json.loads(result.stdout)
+    return result.exit_code, json.loads(result.stdout, parse_constant=pytest.fail)
 
 
 @pytest.fixture
@@ -63,6 +64,50 @@ def test_a_clock_that_is_set_in_flight_does_not_stop_the_report(tmp_path):
     timed = [(time_s + 8e8 * (time_s > 10), message) for time_s, message in flight.script()]
     status, result = run("report", flight.write(tmp_path / "flight.mcap", timed))
     assert (status, result["outcome"], result["fence_margin_m"]) == (0, "aborted", 8)
+
+
+def test_a_round_of_goals_that_ends_probably_there(tmp_path):
+    _, result = run("report", flight.write(tmp_path / "a.mcap", flight.round_of_goals()))
+    assert (result["outcome"], result["goals_reached"], result["stops"]) == ("probably_here", 1, [])
+    captions = re.findall(r"<figcaption>(Goal|On|Probably|Not)\b(.*?)</", (tmp_path / "a.html").read_text("utf-8"))
+    assert ["".join(each).replace("<bdi>", "") for each in captions] == [
+        "Goal 1: Bridge", "On arrival, an estimated 0.8 m from the viewpoint",
+        "Goal 2: Mill", "Probably here, unverified, at 0:20.0",
+    ]  # fmt: skip
+    assert "Not flown to: <bdi>Tower" in (tmp_path / "a.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(("is_a_fault", "stops"), [(False, 1), (True, 2)])
+def test_the_way_home_is_an_abort_only_if_a_fault_ends_it(tmp_path, is_a_fault, stops):
+    def retraced(time_s, message):
+        if not (isinstance(message, m.Status) and 23 <= time_s < flight.DISARMED_S):
+            return message
+        checks = [m.Check(name="laptop_power", words="", may_override=True)]
+        checks += [m.Check(name="no_pilot", words="")] * (is_a_fault and time_s >= 25)
+        phase = m.Phase.RETRACING if time_s < 25 else m.Phase.HOLDING
+        return message.model_copy(update={"phase": phase, "checks": tuple(checks)})
+
+    with FlightLog(flight.write(tmp_path / "a.mcap", [(t, retraced(t, each)) for t, each in flight.script()])) as log:
+        assert len(measure(log).stops) == stops
+
+
+def test_the_last_known_position_goes_on_after_gps_is_lost(tmp_path):
+    def blinded(time_s, message):
+        lost = {"latitude_longitude_deg": None, "velocity_m_s": (math.nan,) * 3} if time_s > 10 else {}
+        return message.model_copy(update={"has_origin": True} | lost) if isinstance(message, m.Telemetry) else message
+
+    log = flight.write(tmp_path / "a.mcap", [(time_s, blinded(time_s, each)) for time_s, each in flight.script()])
+    truth = pytest.approx([flight.HOME_DEG[0] + 32 / 111_180, flight.HOME_DEG[1]], abs=1e-6)
+    assert run("report", log)[1]["last_seen"]["latitude_longitude_deg"] == truth
+    run("export", log, "--format", "geojson")
+    assert json.loads(log.with_suffix(".geojson").read_text())["features"][-1]["geometry"]["coordinates"][::-1] == truth
+
+
+def test_a_path_that_the_system_refuses_is_refused_in_words(log):
+    bad = log.with_name("x" * 300 + ".csv")
+    for arguments in ("check", bad), ("export", log, "-o", bad), ("report", log, "-o", bad):
+        status, result = run(*arguments)
+        assert status == 2 and bad.name in result["error"]
 
 
 def faulty(time_s, message):
@@ -179,6 +224,14 @@ def test_the_vocabulary_has_no_place_that_the_removal_does_not_know():
         name for kind in kinds for name in re.findall(r"'(\w*(?:latitude|_deg)\w*)'", str(kind.model_json_schema()))
     }
     assert fields == {"latitude_longitude_deg"}
+
+
+@pytest.mark.parametrize(
+    "path", ["/home/me/Old Town/Zurich.pt", r"'C:\Old Town\Zurich.pt'", "~/Old Town Zurich.pt", "a/b/Old Town Zurich"]
+)
+def test_a_path_with_spaces_is_removed_whole(path):
+    failure = m.Failure(reason=f"At 2 m/s, the model {path} failed.")
+    assert anonymity.without_location(failure).reason == "At 2 m/s, the model [removed]"
 
 
 def test_places_hidden_in_pictures_are_removed():

@@ -21,8 +21,8 @@ _HARMLESS_MAVLINK = {
     "POSITION_TARGET_LOCAL_NED", "SET_POSITION_TARGET_LOCAL_NED", "OBSTACLE_DISTANCE", "DISTANCE_SENSOR",
     "RC_CHANNELS", "SERVO_OUTPUT_RAW", "RADIO_STATUS", "COMMAND_ACK",
 }  # fmt: skip
-# Degrees with decimals or times 1e7, and paths, whose folders may be named after the site.
-_TELLING = re.compile(r"-?\d+\.\d{3,}|-?\d{7,}|\S*[/\\]\S*[/\\]\S*")
+# Degrees with decimals or times 1e7; and all from a path on, since its folders may name the site and hold spaces.
+_TELLING = re.compile(r"-?\d+\.\d{3,}|-?\d{7,}|(?<!\S)\S*?(?:(?<!\w)[/\\]\S|[/\\]\S*[/\\]).*")
 _NAL_START = re.compile(rb"(?=\x00\x00\x01)")
 _FULL_SIZE_PX = 2**16
 

@@ -13,6 +13,7 @@ import pymap3d
 from groundstation.logs import series
 from groundstation.logs.events import Level
 from groundstation.logs.reader import FlightLog
+from groundstation.logs.streams import places_deg
 from groundstation.messages import Status, Telemetry
 from planner.errors import InputError
 from planner.interface import Array, yaw_rotation
@@ -91,12 +92,12 @@ def write_kml(found: list[Feature], file: IO[bytes]) -> None:
 
 
 def _track(log: FlightLog, takeoff: Takeoff | None) -> tuple[Array, Array]:
-    columns = log.stream(Telemetry).columns("time_s", "latitude_deg", "longitude_deg", *series.POSITION)
-    times_s, latitude, longitude = columns[:3]
+    columns = log.stream(Telemetry).columns("time_s", *series.POSITION)
+    times_s, (latitude, longitude) = columns[0], places_deg(log.stream(Telemetry))
     status = log.stream(Status).at(sum(log.armed[0]) / 2 if log.armed else log.length_s)
     if takeoff and status and status.takeoff:
         turn = yaw_rotation(math.radians(takeoff.heading_deg) - status.takeoff.yaw_rad)
-        north, east, down = turn @ (columns[3:] - status.takeoff.position[:, None])
+        north, east, down = turn @ (columns[1:] - status.takeoff.position[:, None])
         latitude, longitude, _ = pymap3d.ned2geodetic(north, east, down, takeoff.latitude_deg, takeoff.longitude_deg, 0)
     elif takeoff:
         raise InputError(f"{log.path} does not show the takeoff, so the track cannot be placed by it.")

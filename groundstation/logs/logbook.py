@@ -6,6 +6,7 @@ totals(shown), thumbnail(shown[0]), to_the_same_goal(shown[0], book.entries)
 """
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
@@ -27,6 +28,8 @@ from groundstation.mission.disk import replacing
 from planner.errors import InputError
 
 THUMBNAIL_PX = 192
+_EXPORTED = re.compile(r"(.+)_(?:copy|without_location)(?:_\d+)?\.mcap")
+"""As `export` names a copy beside its log. It is no second flight."""
 
 
 class Entry(BaseModel):
@@ -74,6 +77,7 @@ def read_logbook(folder: Path | None = None, report: Callable[[int, int], None] 
         before = _Cache.model_validate_json(cache_file.read_bytes())
     paths = {path.name: path for path in folder.glob("*")}
     logs = [path for name, path in paths.items() if name.lower().endswith(".mcap")]
+    logs = [path for path in logs if not ((copy := _EXPORTED.fullmatch(path.name)) and f"{copy[1]}.mcap" in paths)]
     for done, path in enumerate(logs):
         try:
             status, known = path.stat(), before.files.get(path.name)

@@ -114,10 +114,10 @@ def _stops(log: FlightLog) -> list[Stop]:
         elif isinstance(message, Status):
             was_pressed = time_s - pressed_s < _ANSWERED_WITHIN_S
             has_halted = before and before.phase is not Phase.HOLDING and message.phase is Phase.HOLDING
-            is_fault = (
-                message.outcome in (Outcome.ABORTED, Outcome.LOST)
-                and before
-                and (before.outcome is None or bool(message.checks))
+            # The way home has an outcome already, and only a new check tells a fault from its end.
+            is_fault = before and (
+                (before.outcome is None and message.outcome in (Outcome.ABORTED, Outcome.LOST))
+                or any(not check.may_override and check not in before.checks for check in message.checks)
             )
             if has_halted and (was_pressed or is_fault):
                 until_s = min([time_s + _STOP_WITHIN_S, *(each for each in moves_s if each > time_s)])

@@ -30,7 +30,7 @@ from pydantic import ValidationError
 from groundstation.logs.encoding import KINDS
 from groundstation.logs.events import Event, Narrator
 from groundstation.logs.store import Store
-from groundstation.logs.streams import M, Stream
+from groundstation.logs.streams import M, Stream, places_deg
 from groundstation.logs.summary import Ending, LastSeen, Summary, armed_periods, ending
 from groundstation.messages import (
     Boundary,
@@ -190,7 +190,7 @@ class FlightLog:
         index, telemetry = last
         place = telemetry.latitude_longitude_deg
         if place is None and any(isinstance(each, Telemetry) and each.has_origin for _, each in self.notable):
-            places = stream.columns("latitude_deg", "longitude_deg").T
+            places = places_deg(stream).T
             place = next((tuple(each) for each in places[np.isfinite(places[:, 0])][-1:].tolist()), None)
         way = status.takeoff.waypoint_to(telemetry.pose) if status and status.takeoff else None
         time_s = stream.time_s(index)

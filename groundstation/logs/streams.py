@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from typing import Generic, TypeVar, cast
 
 import numpy as np
+import pymap3d
 
 from groundstation.logs.columns import column_number
 from groundstation.logs.store import Store
+from groundstation.messages import Telemetry
 from planner.interface import Array
 
 M = TypeVar("M")
@@ -70,3 +72,15 @@ class Stream(Generic[M]):
         index = range(len(self))[index]
         part = int(np.searchsorted(self._firsts, index, "right")) - 1
         return self._table(part)[:, index - self._firsts[part]]
+
+
+def places_deg(telemetry: Stream[Telemetry]) -> Array:
+    """Rows of latitudes and longitudes. While GPS is lost, the local position carries the last fix on."""
+    table = telemetry.columns("latitude_deg", "longitude_deg", "north_m", "east_m")
+    is_fixed = np.isfinite(table[0] + table[1])
+    last_fix = np.maximum.accumulate(np.where(is_fixed, np.arange(len(is_fixed)), -1))
+    if (is_carried := ~is_fixed & (last_fix >= 0)).any():
+        fixes = table[:, last_fix[is_carried]]
+        north_m, east_m = table[2:, is_carried] - fixes[2:]
+        table[:2, is_carried] = pymap3d.ned2geodetic(north_m, east_m, 0 * north_m, fixes[0], fixes[1], 0)[:2]
+    return table[:2]

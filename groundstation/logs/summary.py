@@ -42,7 +42,7 @@ class LastSeen(BaseModel):
     from_takeoff_m: tuple[float, float, float] | None
     """Forward, right and up, as the aircraft stood at takeoff. Without GPS, its north is not the compass's."""
     latitude_longitude_deg: tuple[float, float] | None
-    """The last that was known, which can be older than the pose."""
+    """If GPS was lost, its last fix carried on by the local position."""
     armed: bool
 
     @property

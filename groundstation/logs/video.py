@@ -14,6 +14,8 @@ from av.video.reformatter import VideoReformatter
 from groundstation.logs.reader import FlightLog
 from groundstation.messages import Frame, VideoPacket
 from groundstation.mission.photos import to_jpeg
+from groundstation.video.coding import DECODER_OPTIONS
+from groundstation.video.pinhole import undistorted
 from planner.interface import Pixels
 
 _LONGEST_GROUP_S = 30.0
@@ -46,7 +48,7 @@ class Player:
         self._converter = VideoReformatter()
 
     def picture_at(self, time_s: float, width: int | None = None) -> Picture | None:
-        """What the pilot saw then, no wider than `width`. None until the first key frame."""
+        """What the pilot saw then, undistorted and no wider than `width`. None until the first key frame."""
         index = self._packets.index_at(time_s)
         if index is None or (key := self._key_frame_for(index)) is None:
             return None
@@ -66,7 +68,8 @@ class Player:
             frame, width, max(1, frame.height * width // frame.width), "rgb24"
         ).to_ndarray()
         arrived_s = self._packets.time_s(self._shown[0])
-        return Picture(index, arrived_s, self._log.clock_at(arrived_s), np.asarray(pixels, np.uint8))
+        straight = undistorted(np.asarray(pixels, np.uint8), self._log.mission.camera)
+        return Picture(index, arrived_s, self._log.clock_at(arrived_s), straight)
 
     def _key_frame_for(self, index: int) -> int | None:
         time_s = self._packets.time_s(index)
@@ -79,6 +82,7 @@ class Player:
         sound = ((number, packet) for number, packet in packets if packet)
         for codec, run in groupby(sound, key=lambda each: each[1].codec):
             decoder = av.CodecContext.create(codec, "r")
+            decoder.options = dict(DECODER_OPTIONS)
             decoder.thread_type, decoder.thread_count = "FRAME", min(1 + (os.cpu_count() or 1), _MAX_THREADS)
             for packet in chain((_numbered(*each) for each in run), [None]):
                 with suppress(av.FFmpegError):

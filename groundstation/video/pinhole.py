@@ -2,8 +2,8 @@
 
 import math
 from functools import lru_cache
+from typing import Any
 
-import cv2
 import numpy as np
 
 from groundstation.mission.schema import Camera
@@ -14,13 +14,17 @@ def undistorted(pixels: Pixels, camera: Camera) -> Pixels:
     """Of the same size, centred on the lens's axis, and `camera.horizontal_fov_deg` across."""
     if not any(camera.distortion + camera.centre_offset):
         return pixels
+    import cv2  # A replay without distortion opens sooner without it.
+
     height, width = pixels.shape[:2]
     straight = cv2.remap(pixels, *_maps(camera, width, height), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     return np.asarray(straight, np.uint8)
 
 
 @lru_cache(maxsize=2)
-def _maps(camera: Camera, width: int, height: int) -> tuple[cv2.typing.MatLike, cv2.typing.MatLike]:
+def _maps(camera: Camera, width: int, height: int) -> tuple[Any, Any]:
+    import cv2
+
     focal_px = width / 2 / math.tan(camera.lens.horizontal_fov_rad / 2)
     ideal = np.array([[focal_px, 0, (width - 1) / 2], [0, focal_px, (height - 1) / 2], [0, 0, 1]])
     real = ideal.copy()

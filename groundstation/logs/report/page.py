@@ -25,6 +25,7 @@ from planner.errors import InputError
 
 MAX_EVENTS, MAX_THOUGHTS = 400, 30
 _PHOTO_PX = 800
+_CAPTIONS = {Ending.ARRIVED: "On arrival", Ending.PROBABLY_HERE: "Probably here, unverified"}
 _SIGNATURE = b'<meta name="generator" content="Groundstation report">'
 
 
@@ -138,7 +139,7 @@ def _pairs(log: FlightLog) -> list[_Pair]:
             continue
         ended_s = log.length_s if summary.outcome_s is None else summary.outcome_s
         picture = Player(log).picture_at(ended_s, _PHOTO_PX)
-        caption = "On arrival" if summary.outcome is Ending.ARRIVED else "The camera's last view before the outcome"
+        caption = _CAPTIONS.get(summary.outcome, "The camera's last view before the outcome")
         when = f", at {drawing.clock(picture.time_s, 1)}" if picture else ""
         pairs.append(_Pair(name, goal.jpeg, picture.as_frame().jpeg if picture else None, caption + when))
         break
