@@ -1,5 +1,6 @@
 """Bounded reading and atomic writing of the pilot's files."""
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -47,3 +48,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def copy_file(source: Path, target: Path) -> None:
     with replacing(target) as file, source.open("rb") as original:
         shutil.copyfileobj(original, file)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -3,7 +3,6 @@
 Each is a folder named by the original's SHA-256. Its record is written last, so a half-made entry is never listed.
 """
 
-import hashlib
 import shutil
 import tempfile
 from contextlib import suppress
@@ -14,7 +13,7 @@ from typing import Literal
 import platformdirs
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
-from groundstation.mission.disk import copy_file, replacing
+from groundstation.mission.disk import copy_file, replacing, sha256_of
 from groundstation.mission.photos import SUFFIXES, read_photo, to_jpeg
 from groundstation.mission.schema import MAX_NAME_LENGTH, Goal
 from planner.errors import InputError
@@ -46,8 +45,7 @@ class Library:
     def add_file(self, path: Path, name: str = "") -> Entry:
         """A photo that is here already keeps its entry."""
         thumbnail = to_jpeg(read_photo(path, THUMBNAIL_PX).pixels, quality=85)
-        with path.open("rb") as file:
-            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        sha256 = sha256_of(path)
         entry = _read_record(self.folder / sha256 / _RECORD) or Entry(
             sha256=sha256,
             suffix=path.suffix.lower() if path.suffix.lower() in SUFFIXES else ".jpg",

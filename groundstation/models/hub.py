@@ -1,6 +1,5 @@
 """Downloads from Hugging Face. Nothing here is asked during a flight."""
 
-import hashlib
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ import huggingface_hub as hub
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, RemoteEntryNotFoundError, RepositoryNotFoundError
 from tqdm import tqdm
 
+from groundstation.mission.disk import sha256_of
 from groundstation.models.library import ENCODER_FILES, TOKENS_PAGE, encoder_file, has_encoder
 from planner.errors import InputError
 
@@ -102,11 +102,6 @@ def sign_in(token: str) -> None:
         raise InputError(f"Hugging Face does not accept that token. Make a new one at {TOKENS_PAGE}.") from error
     except (OSError, httpx2.HTTPError) as error:
         raise InputError("Hugging Face cannot be reached. Connect to the internet, and try again.") from error
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _bar(name: str, report: Report) -> type[tqdm]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from groundstation.mission.disk import sha256_of
 from groundstation.models import hub, library
 from groundstation.models.library import Installed, Record
 from planner.errors import InputError
@@ -49,7 +50,7 @@ def verify(model: Installed) -> str:
     if not model.record:
         raise InputError(f"The record of the model {model.name!r} cannot be read. {again}")
     for name, expected in model.record.hashes.items():
-        if not (file := model.path.with_name(Path(name).name)).is_file() or hub.sha256_of(file) != expected:
+        if not (file := model.path.with_name(Path(name).name)).is_file() or sha256_of(file) != expected:
             raise InputError(f"{file} is missing, or has changed since it was added. {again}")
     return try_offline(model.path, f"`models fetch {model.name}`").sha256
 
@@ -90,7 +91,7 @@ def _install(path: Path, source: str, name: str | None, report: hub.Report) -> I
     stored = "model.safetensors" if is_ours else "model.pt"
     copies, hashes = {stored: path}, {stored: model.sha256}
     if not is_ours and (statistics := path.with_name(hub.STATISTICS)).exists():
-        copies[hub.STATISTICS], hashes[hub.STATISTICS] = statistics, hub.sha256_of(statistics)
+        copies[hub.STATISTICS], hashes[hub.STATISTICS] = statistics, sha256_of(statistics)
     for other in library.installed():
         if other.record and other.record.hashes == hashes and name in (None, other.name):
             verify(other)
@@ -107,7 +108,7 @@ def _install(path: Path, source: str, name: str | None, report: hub.Report) -> I
         (staged / hub.STATISTICS).unlink(missing_ok=True)
         for copy, original in copies.items():
             _copy(original, staged / copy, report)
-            if hub.sha256_of(staged / copy) != hashes[copy]:
+            if sha256_of(staged / copy) != hashes[copy]:
                 raise InputError(f"{original} changed while it was being copied. Add it again.")
         (staged / library.RECORD).write_text(record.model_dump_json(indent=2), "utf-8")
         staged.rename(library.folder() / name)

@@ -9,6 +9,7 @@ from typing import Literal
 import platformdirs
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from groundstation.mission.disk import replacing
 from planner.errors import InputError
 from resources import DEMO_MODEL
 
@@ -122,15 +123,10 @@ def installed() -> list[Installed]:
 
 
 def choose(name: str) -> None:
-    model, partial = find(name), folder() / "default.partial"
-    if not model.is_complete:
+    if not (model := find(name)).is_complete:
         raise InputError(f"The model {model.name!r} is damaged. Remove it, and add it again.")
-    try:
-        folder().mkdir(parents=True, exist_ok=True)
-        partial.write_text(model.name, "utf-8")
-        partial.replace(folder() / "default.txt")
-    except OSError as error:
-        raise InputError(f"The choice cannot be saved in {folder()}: {error.strerror}.") from error
+    with replacing(folder() / "default.txt") as file:
+        file.write(model.name.encode())
 
 
 def remove(name: str) -> None:

@@ -3,7 +3,6 @@
 A navigator remembers, so it is built as the host built it and given the attempt's frames from the first.
 """
 
-import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +12,7 @@ from groundstation.host.planning import Planner, as_recorded
 from groundstation.logs.reader import FlightLog
 from groundstation.logs.report.drawing import clock
 from groundstation.messages import PlannerReady, PlanReply, PlanRequest
-from groundstation.mission.disk import require_file
+from groundstation.mission.disk import require_file, sha256_of
 from groundstation.models import library
 from groundstation.review.answers import Answer, Decision
 from groundstation.review.reel import MOST_PLANS, outline
@@ -130,9 +129,8 @@ def _model_that_flew(log: FlightLog, sha256: str) -> Path:
     for path in _places_for_a_model(log):
         with suppress(InputError, OSError):
             require_file(path, "model", 2**33)
-            with path.open("rb") as file:
-                if hashlib.file_digest(file, "sha256").hexdigest() == sha256:
-                    return path
+            if sha256_of(path) == sha256:
+                return path
     raise InputError(
         f"The model that flew (SHA-256 {sha256[:12]}) is not on this laptop. Add it with `models add`, or ask "
         f"another: {', '.join(library.names())}."
