@@ -20,7 +20,7 @@ from planner.choices import Profile
 from planner.interface import GoalPhoto, Lens, Observation, Plan, Pose, Verdict, Waypoint, wrap_angle
 from planner.model.files import load_model
 from planner.navigation.legs import Legs
-from planner.navigation.locator import Locator
+from planner.navigation.locator import Locator, Sighting
 from planner.navigation.profiles import make_navigator
 from resources import DEMO_MODEL
 
@@ -74,10 +74,11 @@ def test_geometry_finds_nothing_in_another_town_or_a_blank_photo(approach):
 
 
 @pytest.mark.parametrize("side", [-1, 1])
-def test_the_world_model_alone_turns_toward_a_phone_photo(episode, side):
+def test_the_world_model_alone_turns_toward_a_phone_photo(episode, side, monkeypatch):
     way = episode.goal.position - episode.start.position
     course, photo = math.atan2(way[1], way[0]), replace(episode, by_phone=True).photograph_goal()
-    navigator = make_navigator(Profile.FLIGHT, load_model(DEMO_MODEL), photo, LENS, final_approach=False)
+    monkeypatch.setattr(Locator, "sight", lambda *_: Sighting())
+    navigator = make_navigator(Profile.FLIGHT, load_model(DEMO_MODEL), photo, LENS)
     pose = Pose.at(episode.start.position, course + side * math.radians(60))
     with Camera(episode.town) as camera:
         for _ in range(6):

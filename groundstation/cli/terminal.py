@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from groundstation import wording
-from groundstation.cli.output import console
+from groundstation.cli.output import console, printable
 from groundstation.flight.conditions import Condition
 from groundstation.link.client import Connection, connect
 from groundstation.logs.places import logbook_folder
@@ -114,7 +114,7 @@ class TerminalPilot:
             case Failure(reason=reason) if not self._has_begun:
                 raise InputError(reason)
             case Failure(reason=words) | CameraTrouble(reason=words) | AutopilotText(text=words, is_warning=True):
-                console.print(words, style="yellow")
+                console.print(printable(words), style="yellow")
             case GoalReached(goal=goal, reason=reason, arrival=arrival):
                 self._reached.append(
                     {"goal": goal + 1, "reason": reason, "estimated_error_m": arrival and arrival.error_m}
@@ -193,4 +193,4 @@ class TerminalPilot:
             values = wording.readings(status, self._telemetry)
             detail = ", ".join(f"{name.lower()} {values[name]}" for name in ("Height", "Speed", "Flown"))
             lines[0] = f"{now_s - self._began_s:4.0f} s  {lines[0]}" + (f" ({detail})" if self._has_begun else "")
-            console.print("\n".join(lines))
+            console.print(printable("\n".join(lines)))

@@ -27,5 +27,9 @@ class ShadowFlight(Flight):
         if plan.verdict is Verdict.LOST:
             self.attempt += 1
 
+    def _enter(self, phase: Phase, reason: str) -> None:
+        self.attempt += phase is Phase.RELEASED and self.phase is Phase.ON_GROUND
+        super()._enter(phase, reason)
+
     def _refusal(self, action: Action) -> str:
         return "In shadow mode the station commands nothing: use the radio"

@@ -29,7 +29,7 @@ _NOT_FOUND = Plan(Verdict.LOST, "Could not find where the photo was taken")
 
 
 class FlightNavigator:
-    def __init__(self, guide: Guide, locator: Locator | None) -> None:
+    def __init__(self, guide: Guide, locator: Locator) -> None:
         self._guide, self._locator = guide, locator
         self._survey, self._approach, self._legs = Survey(), Approach(), Legs()
         self._guess: Pose | None = None
@@ -60,7 +60,7 @@ class FlightNavigator:
         here = observation.odometry
         if not self._survey.is_facing(here, self._is_still):
             return None
-        sighting = self._sight(observation)
+        sighting = self._locator.sight(observation)
         self._survey.take(observation, self._ask_guide(observation, sighting, None), sighting)
         if self._survey.glance:
             return None
@@ -81,7 +81,7 @@ class FlightNavigator:
             self._thought_at, self._idle_steps, self._flown_m = here, 0, self._flown_m + moved_m
         elif not is_there and self._idle_steps < _PATIENCE_STEPS:
             return None
-        sighting = self._sight(observation)
+        sighting = self._locator.sight(observation)
         self._is_in_sight = bool(sighting.fix or self._approach.viewpoint)
         is_believed = self._approach.take(here, sighting.fix)
         if self._approach.viewpoint:
@@ -128,7 +128,7 @@ class FlightNavigator:
         return _NOT_FOUND if self._flown_m > _GIVE_UP_AFTER_M else None
 
     def _search_on(self, here: Pose) -> Plan | None:
-        if self._locator and self._approach.viewpoint:
+        if self._approach.viewpoint:
             self._locator.rule_out(self._approach.viewpoint)
         self._approach, self._misses = Approach(), 0
         self._survey.rule_out(here)
@@ -149,9 +149,6 @@ class FlightNavigator:
         place = self._approach.viewpoint or self._guess
         assert place
         return nearest_allowed(observation.odometry, observation.room, place)
-
-    def _sight(self, observation: Observation) -> Sighting:
-        return self._locator.sight(observation) if self._locator else Sighting()
 
     def _ask_guide(self, observation: Observation, sighting: Sighting, previous: Pose | None) -> Guess:
         guess = self._guide.guess(observation, sighting, previous)

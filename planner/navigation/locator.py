@@ -71,7 +71,9 @@ def likely_lens(goal: GoalPhoto) -> Lens:
 
 
 class Locator:
-    def __init__(self, goal: GoalPhoto, lens: Lens) -> None:
+    def __init__(self, goal: GoalPhoto, lens: Lens, fixes: bool = True) -> None:
+        """Without `fixes` it finds only the scenery."""
+        self._fixes = fixes
         # Detail finer than the camera can resolve would only distract.
         half_width = math.tan(likely_lens(goal).horizontal_fov_rad / 2)
         aspect = goal.pixels.shape[1] / max(goal.pixels.shape[:2])
@@ -94,7 +96,8 @@ class Locator:
         in_goal, in_view = match(self._goal.descriptors, view.descriptors)
         sighting = Sighting()
         if len(in_goal) >= _MIN_INLIERS:
-            sighting = replace(self._roughly(view, in_goal, in_view), fix=self._fix(view, in_goal, in_view))
+            fix = self._fix(view, in_goal, in_view) if self._fixes else None
+            sighting = replace(self._roughly(view, in_goal, in_view), fix=fix)
         self._depth_finder.remember(view)
         return sighting
 

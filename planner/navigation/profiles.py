@@ -34,4 +34,4 @@ def make_navigator(
     imagination, rng = Imagination(model, goal, scorer), np.random.default_rng(seed)
     if profile is Profile.PAPER:
         return PaperNavigator(imagination, rng)
-    return FlightNavigator(Scout(imagination, rng, effort), Locator(goal, lens) if final_approach else None)
+    return FlightNavigator(Scout(imagination, rng, effort), Locator(goal, lens, final_approach))
