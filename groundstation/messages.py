@@ -365,6 +365,9 @@ class Status(_Message):
     def problems(self) -> list[str]:
         return [check.words for check in self.checks]
 
+    def is_planning(self, in_shadow: bool) -> bool:
+        return self.phase is (Phase.RELEASED if in_shadow else Phase.NAVIGATING)
+
 
 class Mavlink(NamedTuple):
     """A MAVLink message with every field, as MAVSDK gives it. It goes only to the log."""

@@ -10,6 +10,7 @@ _PHASES = {
     Phase.TAKING_OFF: "Taking off",
     Phase.NAVIGATING: "Flying to the photo",
     Phase.AT_GOAL: "At the goal",
+    Phase.HOLDING: "Holding",
     Phase.RETRACING: "Retracing",
     Phase.RETURNING: "Returning",
     Phase.LANDING: "Landing",

@@ -1,6 +1,7 @@
 """The Review place, worked by mouse and keys on a made-up flight whose every figure is known."""
 
 import math
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -10,17 +11,21 @@ import scripted_flight as flight
 from hypothesis import given
 from hypothesis import strategies as st
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QLineEdit
 from test_logbook import recorded_from
 
 from groundstation import messages as m
 from groundstation.logs import logbook, notes
 from groundstation.logs.reader import FlightLog
+from groundstation.logs.video import Picture, Player
+from groundstation.mission.schema import Camera
 from groundstation.review.overlay import overlay
+from groundstation.review.reel import Reel
+from groundstation.ui.dialogs import open_sheets
 from groundstation.ui.review.lanes import Curve
-from groundstation.ui.review.replay import open_sheets
 from groundstation.ui.window import Window
-from planner.interface import Arrival, Pose, Waypoint
+from planner.interface import Arrival, Insight, Pose, Waypoint
 
 KEY, LEFT, WAIT_MS = Qt.Key, Qt.MouseButton.LeftButton, 90_000
 HOSTILE = "<img src=x> & <b>Bridge"
@@ -89,6 +94,7 @@ def test_the_logbook_filters_and_opens_a_flight_on_its_outcome(user, folder):
     user.until(lambda: book.flights.entries)
     cut = flight.write(folder / "b.mcap", flight.script("Mill"), flight.BEGAN_NS + 10**12)
     cut.write_bytes(cut.read_bytes()[: cut.stat().st_size // 2])
+    os.utime(cut, (0, 0))
     (folder / "junk.mcap").write_text("not a log")
     book.reload()
     user.until(lambda: len(book.flights.entries) == 2)
@@ -105,7 +111,7 @@ def test_the_logbook_filters_and_opens_a_flight_on_its_outcome(user, folder):
     assert user.cursor.time_s == pytest.approx(flight.ABORT_S, abs=0.01)
     assert user.replay.transport.state.text().startswith("Aborted, holding")
     assert any("At rest after 2.0 m" in each.text for each in user.replay.story.why.events)
-    assert user.window.minimumSizeHint().width() <= 1366 and user.window.minimumSizeHint().height() <= 700
+    assert user.window.stack.minimumSizeHint().expandedTo(user.window.stack.size()) == user.window.stack.size()
 
     user.open(cut)
     assert "damaged" in user.replay.facts.text() and user.cursor.time_s == user.cursor.length_s
@@ -142,6 +148,40 @@ def test_one_cursor_moves_every_panel_however_it_gets_there(user, log):
     assert user.cursor.time_s == user.cursor.length_s
     replay.to_outcome.click()
     assert user.cursor.time_s == pytest.approx(flight.ABORT_S, abs=0.01)
+
+
+def test_a_log_that_is_still_growing_is_under_way_and_not_damaged(user, log, monkeypatch):
+    monkeypatch.setattr(logbook, "_GROWING_S", 600)
+    log.write_bytes(log.read_bytes()[: log.stat().st_size // 2])
+    book = user.place.book
+    user.until(lambda: book.reload() or "1 under way" in book.totals.text())
+    user.open(log)
+    assert user.replay.outcome.text().startswith("Under way") and "damaged" not in user.replay.facts.text()
+
+
+def test_the_search_so_far_is_plotted_once_a_seek_has_come_to_rest(user, folder):
+    def believing(message):
+        if not isinstance(message, m.PlanReply):
+            return message
+        insight = Insight(viewpoint=Waypoint(40 - message.odometry.north_m, 0, 0, 0))
+        return message.model_copy(update={"plan": replace(message.plan, insight=insight)})
+
+    user.open(flight.write(folder / "b.mcap", [(time_s, believing(each)) for time_s, each in flight.script()]))
+    user.go(9.5)
+    plot = user.replay.view.planner.progress
+    user.until(lambda: list(dict.fromkeys(point.value for point in plot.to_go_m.points)) == [40, 38, 36, 34, 32])
+
+
+def test_replayed_video_is_straightened_as_the_live_video_was(tmp_path, monkeypatch):
+    pixels = np.zeros((240, 320, 3), np.uint8)
+    pixels[:, 176:] = 255
+    monkeypatch.setattr(Player, "picture_at", lambda *_: Picture(0, 1.0, 1.0, pixels))
+    timed = [(0.0, flight.briefing(camera=Camera(centre_offset=(0.05, 0)))), *list(flight.script())[1:99]]
+    reel = Reel(flight.write(tmp_path / "a.mcap", timed))
+    with reel.log:
+        (frame,) = (each for _, each in reel.moment(1.0, 320).messages if isinstance(each, m.Frame))
+    picture = QImage.fromData(frame.jpeg)
+    assert picture.pixelColor(157, 120).red() < 40 and picture.pixelColor(163, 120).red() > 200
 
 
 def test_a_gap_in_the_log_looks_as_it_did_to_the_pilot(user, folder):

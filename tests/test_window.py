@@ -7,12 +7,13 @@ from types import SimpleNamespace
 
 import pytest
 from PySide6.QtCore import QPoint, QRect, Qt
-from PySide6.QtWidgets import QApplication, QComboBox, QLineEdit, QMenu, QTableWidget
+from PySide6.QtWidgets import QApplication, QComboBox, QLineEdit, QMenu, QMessageBox, QTableWidget
 from scripted import IN_THE_AIR, LEFT, briefing, on_the_ground, slide, status, telemetry
 
 from groundstation.flight.conditions import Condition
 from groundstation.messages import Action, AutopilotText, Command, Invitation, Phase, Progress, Welcome
 from groundstation.ui import dialogs, preferences, theme
+from groundstation.ui.dialogs import open_sheets as sheets
 from groundstation.ui.fly import controls
 from groundstation.ui.window import Window
 from planner.interface import Pose, Waypoint
@@ -45,10 +46,6 @@ def show(window, *messages):
     QApplication.processEvents()
 
 
-def sheets(window):
-    return [sheet for sheet in window.findChildren(dialogs.Sheet) if sheet.isVisible()]
-
-
 def test_every_place_fits_a_small_laptop_and_has_abort_on_its_key_and_button(qtbot, window):
     for name, tab in window.tabs.items():
         qtbot.mouseClick(tab, LEFT)
@@ -58,7 +55,7 @@ def test_every_place_fits_a_small_laptop_and_has_abort_on_its_key_and_button(qtb
         qtbot.mousePress(window.abort, LEFT)
         assert window.sent == [ABORT] * 2, name
         qtbot.mouseRelease(window.abort, LEFT)
-        assert window.minimumSizeHint().boundedTo(window.size()) == window.minimumSizeHint(), name
+        assert window.stack.minimumSizeHint().expandedTo(window.stack.size()) == window.stack.size(), name
         assert window.size().toTuple() == (1366, 700), name
 
 
@@ -95,6 +92,37 @@ def test_no_editor_menu_or_dialog_swallows_abort(qtbot, window):
     popup = menu()
     qtbot.mousePress(popup, LEFT, pos=popup.mapFromGlobal(window.abort.mapToGlobal(QPoint(9, 9))))
     assert window.sent == [ABORT]
+
+
+def test_neither_a_long_name_nor_a_modal_box_keeps_abort_from_the_mouse(qtbot, window, tmp_path):
+    window.go_to("Review")
+    window.review.open_log(tmp_path / f"{'W' * 240}.mcap")
+    qtbot.waitUntil(lambda: bool(sheets(window)))
+    assert window.width() == 1366
+    ok = sheets(window)[0].buttons["OK"]
+    assert window.rect().contains(ok.mapTo(window, ok.rect().bottomRight()))
+
+    QMessageBox(window).open()
+    assert QApplication.activeModalWidget()
+    qtbot.waitUntil(lambda: not QApplication.activeModalWidget())
+
+
+def test_settings_that_could_harm_a_real_flight_wait_for_the_landing(qtbot, window):
+    show(window, briefing(), telemetry(), status())
+    window.go_to("Settings")
+    settings = window.settings
+    sunlight = next(each for each in settings.findChildren(type(window.tabs["Fly"])) if each.text() == "Sunlight")
+    qtbot.waitUntil(lambda: not sunlight.isEnabled())
+    settings.titles.setCurrentRow(1)
+    assert settings.refusal.isVisible()
+    show(window, telemetry(armed=False), on_the_ground())
+    qtbot.waitUntil(settings.refusal.isHidden)
+
+
+def test_the_cores_sentences_follow_the_units(window):
+    preferences.update(units="imperial")
+    show(window, status(reason="3.5 m off at 2 m/s, 10 m. 80 ms, 5 minutes, 1,000 m, cam2 m"))
+    assert window.headline.reason.text() == "11.5 ft off at 4 mph, 33 ft. 80 ms, 5 minutes, 1,000 m, cam2 m"
 
 
 def test_a_new_file_replaces_an_old_one_only_when_asked(qtbot, window, tmp_path):
@@ -196,7 +224,12 @@ def test_kill_needs_holding(qtbot, window):
     qtbot.wait(400)
     assert window.sent == []
     qtbot.mousePress(window.fly.controls.kill, LEFT)
-    qtbot.waitUntil(lambda: window.sent == [Command(action=Action.KILL)])
+    qtbot.keyClick(window, ESC)
+    qtbot.wait(300)
+    qtbot.mouseRelease(window.fly.controls.kill, LEFT)
+    assert window.sent == [ABORT]
+    qtbot.mousePress(window.fly.controls.kill, LEFT)
+    qtbot.waitUntil(lambda: window.sent == [ABORT, Command(action=Action.KILL)])
 
 
 def test_only_warnings_can_be_overridden(qtbot, window):
@@ -289,15 +322,16 @@ def test_theme_units_and_layout_apply_at_once_and_are_remembered(qtbot, window):
 @pytest.mark.parametrize("text", ["", "[1]", '{"units": "imperial"', "\0\xff"])
 def test_damaged_preferences_give_the_defaults(qapp, text):
     preferences.update(units="imperial")
+    preferences.reread()
     preferences.file().write_text(text)
     preferences.reread()
     assert preferences.current() == preferences.Preferences()
 
 
 def test_a_bad_preference_costs_no_other_and_a_newer_one_is_kept(qapp):
-    preferences.update(speech=False)
     preferences.file().write_text(json.dumps({"format": 2, "theme": "pink", "units": "imperial", "later": 1}))
     preferences.reread()
     preferences.update(speech=False)
+    preferences.reread()
     kept = json.loads(preferences.file().read_text())
     assert (kept["theme"], kept["units"], kept["later"]) == ("dark", "imperial", 1)

@@ -11,7 +11,10 @@ from fake_core import FakeCore
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 from scripted import LEFT, on_the_ground, slide, status
+from typer.testing import CliRunner
 
+from groundstation.cli import flying
+from groundstation.cli.main import app
 from groundstation.link.server import Role
 from groundstation.messages import Action, Status
 from groundstation.mission.files import read_mission
@@ -111,6 +114,30 @@ def test_a_session_is_replaced_on_the_ground_and_never_while_armed(window, play,
     assert second.closed.is_set()
 
 
+def test_a_rehearsal_in_the_air_gives_way_to_the_next(window, play, stand_in):
+    first, second = stand_in(), stand_in()
+    first.simulator = object()
+
+    async def script(sessions):
+        sessions.open(lambda: first, "Starting")
+        await report(first, window, status())
+        sessions.open(lambda: second, "Starting")
+        assert not dismiss(window)
+        await report(second, window, on_the_ground())
+        assert first.closed.is_set()
+
+    play(script)
+
+
+def test_open_refuses_an_unreadable_photo_before_any_window(tmp_path, monkeypatch):
+    monkeypatch.setattr(flying, "has_display", lambda: True)
+    monkeypatch.setattr(flying, "show_window", lambda *_: pytest.fail("a window"))
+    (tmp_path / "mast.jpg").write_text("not a photo")
+    (tmp_path / "mast.toml").write_text('[[goals]]\nphoto = "mast.jpg"')
+    result = CliRunner().invoke(app, ["open", "--sim", str(tmp_path / "mast.toml")])
+    assert (result.exit_code, "mast.jpg" in result.output) == (2, True)
+
+
 def test_the_window_goes_on_while_a_session_starts_and_drops_one_that_was_overtaken(window, play, stand_in):
     slow, began, may_finish = stand_in(), threading.Event(), threading.Event()
 
@@ -130,13 +157,13 @@ def test_the_window_goes_on_while_a_session_starts_and_drops_one_that_was_overta
 
 
 def test_a_flight_in_progress_is_rejoined_and_not_replaced(window, play, stand_in, example_mission, monkeypatch):
-    flying = stand_in()
-    monkeypatch.setattr("groundstation.ui.sessions.running_core", lambda: SimpleNamespace(pilot=flying.address))
+    airborne = stand_in()
+    monkeypatch.setattr("groundstation.ui.sessions.running_core", lambda: SimpleNamespace(pilot=airborne.address))
     monkeypatch.setattr("groundstation.ui.sessions.mission_session", lambda *_: pytest.fail("a second core"))
 
     async def script(_):
         window.plan.fly_requested.emit(read_mission(example_mission), False, False)
-        await report(flying, window, status())
+        await report(airborne, window, status())
         assert (window.place, "still in progress" in dismiss(window)) == ("Fly", True)
 
     play(script)

@@ -132,12 +132,15 @@ def rejoin(_: "Window", sessions: "Sessions") -> None:
 
 def _open_mission(path: Path, simulate: bool, shadow: bool, log: Path | None) -> None:
     from groundstation.mission.files import read_mission
+    from groundstation.mission.goals import read_goal
 
     def begin(window: "Window", sessions: "Sessions") -> None:
         window.plan.open_mission(path)
         sessions.open_mission(mission, simulate, shadow)
 
     mission = read_mission(path)
+    for goal in mission.goals:  # A photo that cannot be used is refused here, with the exit status that says so.
+        read_goal(goal)
     show_window("Fly", begin, log)
 
 

@@ -7,6 +7,7 @@ totals(shown), thumbnail(shown[0]), to_the_same_goal(shown[0], book.entries)
 
 import hashlib
 import re
+import time
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
@@ -30,6 +31,7 @@ from planner.errors import InputError
 THUMBNAIL_PX = 192
 _EXPORTED = re.compile(r"(.+)_(?:copy|without_location)(?:_\d+)?\.mcap")
 """As `export` names a copy beside its log. It is no second flight."""
+_GROWING_S = 3.0
 
 
 class Entry(BaseModel):
@@ -132,6 +134,15 @@ def totals(entries: Sequence[Entry]) -> Totals:
 def entry_of(log: FlightLog) -> Entry:
     hashes = tuple(hashlib.sha256(goal.jpeg).hexdigest() for goal in log.briefing.goals)
     return Entry(path=log.path, summary=log.summary, goals_sha256=hashes)
+
+
+def as_of_now(path: Path, summary: Summary) -> Summary:
+    """A log that is still being written has no ending yet, and is not damaged."""
+    with suppress(OSError):
+        if summary.damaged and abs(time.time() - path.stat().st_mtime) < _GROWING_S:
+            under_way = {"outcome": Ending.UNDER_WAY, "cause": "The log is still being written"}
+            return summary.model_copy(update={"damaged": False} | under_way)
+    return summary
 
 
 def to_the_same_goal(entry: Entry, entries: Sequence[Entry]) -> list[Entry]:

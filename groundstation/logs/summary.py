@@ -21,6 +21,8 @@ class Ending(StrEnum):
     LOST = "lost"
     INTERRUPTED = "interrupted"
     """The log ends while the station was still flying to a goal."""
+    UNDER_WAY = "under_way"
+    """Only in the window, for a log that is still being written."""
     SHADOW = "shadow"
     MANUAL = "manual"
     """Someone else armed and flew it."""

@@ -8,11 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from groundstation.logs.logbook import as_of_now
 from groundstation.logs.reader import FlightLog
-from groundstation.logs.video import Player
+from groundstation.logs.video import Picture, Player
 from groundstation.messages import (
     Boundary,
     CameraTrouble,
+    Frame,
     GoalReached,
     Message,
     PlanReply,
@@ -66,7 +68,7 @@ class Reel:
 
     def __init__(self, path: Path) -> None:
         self.log = log = FlightLog(path.absolute())
-        self.summary, self.briefing, self.events = log.summary, log.briefing, log.events
+        self.summary, self.briefing, self.events = as_of_now(log.path, log.summary), log.briefing, log.events
         self.track = armed_track(log)
         (self.frames_s,) = log.stream(VideoPacket).columns("time_s")
         self.plans_s, best_costs = log.stream(PlanReply).columns("time_s", "best_cost")
@@ -88,13 +90,13 @@ class Reel:
     def moment(self, time_s: float, width_px: int) -> Moment:
         runs_on = 0 <= time_s - self._shown_s <= _RUNS_ON_S
         since_s = self._shown_s if runs_on else -np.inf
-        armed_s = max((start_s for start_s, _ in self.log.armed if start_s <= time_s), default=0.0)
+        armed_s = self._armed_s(time_s)
         picture = self._player.picture_at(time_s, width_px)
         # The plan is drawn into the picture from the pose at its capture.
         captured_s = (picture.time_s if picture else time_s) - self.log.mission.camera.delay_s
         status = list(self._newest(Status, since_s, time_s))
-        happened = [
-            *self._plans(max(since_s, armed_s, *(each for each in self._goals_s if each <= time_s)), time_s),
+        happened: list[Timed] = [
+            *self._plans(since_s, time_s, in_outline=runs_on),
             *self._arrivals(max(since_s, armed_s), time_s),
             *self._newest(Boundary, since_s, time_s),
             *self._newest(RangeScan, since_s, time_s),
@@ -103,7 +105,7 @@ class Reel:
             *self._newest(Telemetry, since_s, time_s),
         ]
         if picture and picture.time_s > since_s:
-            happened.append((picture.time_s, picture.as_frame()))
+            happened.append((picture.time_s, self._as_the_pilot_saw(picture)))
         # The status says first which goal the plans are for, and last whether they still stand.
         messages = [*status, *sorted(happened, key=lambda each: each[0]), *status]
         track = None
@@ -112,6 +114,22 @@ class Reel:
             track = self.track[(armed_s <= self.track[:, 0]) & (self.track[:, 0] <= time_s), 1:]
         self._shown_s, clock_at = time_s, self.log.clock_at
         return Moment(time_s, clock_at(time_s), [(clock_at(at_s), each) for at_s, each in messages], track)
+
+    def search_until(self, time_s: float) -> list[PlanReply]:
+        """Enough plans to plot the search for this goal. They lie all over the file, so a seek leaves them out."""
+        return [reply for _, reply in self._plans(-np.inf, time_s, in_outline=True)]
+
+    def _armed_s(self, time_s: float) -> float:
+        return max((start_s for start_s, _ in self.log.armed if start_s <= time_s), default=0.0)
+
+    def _as_the_pilot_saw(self, picture: Picture) -> Frame:
+        """The log holds the camera's own picture, and the overlays are drawn for a pinhole."""
+        camera = self.log.mission.camera
+        if any(camera.distortion + camera.centre_offset):
+            from groundstation.video.pinhole import undistorted  # OpenCV would slow the window's start.
+
+            picture = replace(picture, pixels=undistorted(picture.pixels, camera))
+        return picture.as_frame()
 
     def _newest(self, kind: type[Message], since_s: float, time_s: float) -> Iterator[Timed]:
         stream = self.log.stream(kind)
@@ -125,14 +143,16 @@ class Reel:
             if since_s < (came_s := stream.time_s(index)) <= time_s and (message := stream[index]):
                 yield came_s, message
 
-    def _plans(self, since_s: float, time_s: float) -> Iterator[Timed]:
-        """The newest and the last scored in full, and enough of the others to plot the search."""
+    def _plans(self, since_s: float, time_s: float, in_outline: bool) -> Iterator[tuple[float, PlanReply]]:
+        """The newest and the last scored in full, and perhaps some of the others in outline."""
+        since_s = max(since_s, self._armed_s(time_s), *(each for each in self._goals_s if each <= time_s))
         first, end = self.plans_s.searchsorted([since_s, time_s], "right").tolist()
         if first >= end:
             return
         scored = self._scored[(first <= self._scored) & (self._scored < end)].tolist()
         whole = {end - 1, *scored[-1:]}
-        for index in sorted({*_thinned(range(first, end)), *_thinned(scored), *whole}):
+        others = (*_thinned(range(first, end)), *_thinned(scored)) if in_outline else ()
+        for index in sorted({*others, *whole}):
             if reply := self.log.stream(PlanReply)[index] if index in whole else self._outline(index):
                 yield float(self.plans_s[index]), reply
 

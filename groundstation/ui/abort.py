@@ -1,7 +1,7 @@
 """The Abort button and its key."""
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QPushButton
 
 _KEY_DOWN = (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress)
@@ -21,6 +21,9 @@ class AbortButton(QPushButton):
         self.pressed.connect(self._abort_once)
         # One press is offered to several widgets in turn, all before this timer can fire.
         self._same_press = QTimer(self, singleShot=True, interval=0)
+
+    def showEvent(self, _: QShowEvent) -> None:
+        """Not sooner, since the events of building the window would all pass through Python."""
         if application := QApplication.instance():
             application.installEventFilter(self)
 

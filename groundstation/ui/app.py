@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from groundstation.ui.sessions import Sessions
 
 _TURN_S = 0.03
+_SLOW_IMPORTS = "segno", ".plan.limits_page", ".fly.place", ".review.place", ".models_page", ".sessions"
 
 
 def run_window(
@@ -48,11 +49,16 @@ def run_window(
 async def _load_the_rest(window: Window, log: Path | None) -> "Sessions":
     """After the first paint, and before any flight, in which building a place would hold up Abort."""
     await asyncio.sleep(_TURN_S)
-    module = await asyncio.to_thread(importlib.import_module, "groundstation.ui.sessions")
-    sessions: Sessions = module.Sessions(window, log)
+    for name in _SLOW_IMPORTS:
+        await asyncio.to_thread(importlib.import_module, name, __package__)
+    from groundstation.ui.sessions import Sessions
+
+    sessions = Sessions(window, log)
     for name in window.tabs:
         window.build(name)
         await asyncio.sleep(_TURN_S)
+    if "Plan" in window.tabs:
+        window.plan.build_pages()
     gc.enable()
     stay_responsive()
     return sessions

@@ -9,15 +9,28 @@ from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject, QSize, QStandardPaths, Qt, QUrl, Signal
 from PySide6.QtGui import QIcon, QKeyEvent
-from PySide6.QtWidgets import QFileDialog, QFrame, QGridLayout, QHeaderView, QLineEdit, QToolButton, QTreeView, QWidget
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QFileDialog,
+    QFrame,
+    QGridLayout,
+    QHeaderView,
+    QLineEdit,
+    QPlainTextEdit,
+    QToolButton,
+    QTreeView,
+    QWidget,
+)
 
 from groundstation.ui import preferences
-from groundstation.ui.labels import button, column, label, row
+from groundstation.ui.labels import ShortLabel, button, column, label, row
 
 Choices = Mapping[str, Callable[[], object] | None]
 """Each button's title and what it does after closing the sheet. The first is the suggested one."""
 PLACE = "is_place"
 """A property of the widgets that sheets cover. Outside any, a sheet covers its whole window."""
+LOGS, MODELS = "Flight logs (*.mcap)", "Models (*.safetensors *.pt *.pth)"
+_WORDS_PX, _TALLEST_WORDS_PX = 480, 300
 
 
 class Sheet(QWidget):
@@ -36,14 +49,17 @@ class Sheet(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self.content = content
+        self.title, self.content = title, content
         self.buttons = {
             text: button("" if index else "primary", text, self._closing_then(act))
             for index, (text, act) in enumerate((choices or {}).items())
         }
         self.dismiss = button("flat", "Close", self.close)
         self.dismiss.setHidden(bool(choices))
-        layout = column(row(label("heading", title), None, self.dismiss), spacing=14)
+        heading = ShortLabel("heading")
+        heading.show_text(title)
+        layout = column(header := row(heading, self.dismiss), spacing=14)
+        header.setStretch(0, 1)
         layout.addWidget(content, 1)
         layout.addLayout(row(None, *reversed(self.buttons.values())))
         layout.setContentsMargins(20, 16, 20, 16)
@@ -86,12 +102,23 @@ class Sheet(QWidget):
         return lambda: (self.close(), act and act())
 
 
+def open_sheets(near: QWidget) -> list[Sheet]:
+    """Those of the place in view, the topmost last."""
+    return [sheet for sheet in near.window().findChildren(Sheet) if sheet.isVisible()]
+
+
 def ask(opener: QWidget, title: str, text: str, choices: Choices) -> Sheet:
+    """Asked again, a question replaces itself. A long text scrolls, so that the buttons stay in reach."""
+    for earlier in open_sheets(opener):
+        if (earlier.title, earlier.content.property("text")) == (title, text):
+            earlier.close()
     words = label("", text, wraps=True)
     words.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    words.setFixedWidth(480)
+    words.setFixedWidth(_WORDS_PX)
     words.ensurePolished()
-    words.setMinimumHeight(words.heightForWidth(480))
+    if (height_px := words.heightForWidth(_WORDS_PX)) > _TALLEST_WORDS_PX:
+        return Sheet(opener, title, QPlainTextEdit(plainText=text, readOnly=True), choices, fills=True)
+    words.setMinimumHeight(height_px)
     return Sheet(opener, title, words, choices)
 
 
@@ -144,6 +171,10 @@ class _Chooser(QFileDialog):
                 tool.setText(arrow)
         if files := self.findChild(QTreeView, "treeView"):
             files.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        # Renaming and deleting ask in modal boxes, a drag would keep Esc, and none of them is a chooser's job.
+        for view in self.findChildren(QAbstractItemView):
+            view.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+            view.setDragDropMode(QAbstractItemView.DragDropMode.NoDragDrop)
 
     def sizeHint(self) -> QSize:
         return QSize(820, 440)

@@ -2,6 +2,7 @@
 
 from groundstation import wording
 from groundstation.messages import Briefing, Outcome, Phase, Progress, Status
+from groundstation.ui import units
 from groundstation.ui.fly.alerts import LOST_CORE, Alert, Priority
 from groundstation.ui.fly.latest import Panel
 from groundstation.ui.labels import ShortLabel, column, label, row, set_tone
@@ -27,7 +28,9 @@ class Headline(Panel):
         state, reason, tone = *self.idle, ""
         if status:
             state, tone = wording.headline(status), _tone(status)
-            reason = status.reason or (status.problems[0] if status.checks else "Every check has passed")
+            reason = units.converted(status.reason) or (
+                status.problems[0] if status.checks else "Every check has passed"
+            )
         elif self.latest.last(Status):
             state, reason, tone = "NO LINK", LOST_CORE, "danger"
         self.state.show_text(state)

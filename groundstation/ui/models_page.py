@@ -38,9 +38,7 @@ class ModelsPage(QWidget):
             "Remove…": self._ask_to_remove,
             "Download UA-NWM": partial(self.add, "ua-nwm"),
             "From Hugging Face…": self._ask_for_repository,
-            "From a file…": lambda: dialogs.choose_file(
-                self, "Add a model", "Models (*.safetensors *.pt *.pth)", self.add
-            ),
+            "From a file…": lambda: dialogs.choose_file(self, "Add a model", dialogs.MODELS, self.add),
             "From a folder…": lambda: dialogs.choose_folder(self, "Add a model's folder", self.add),
             "Check this laptop": lambda: self.start(Job(action="doctor")),
             "Cancel": self._cancel,

@@ -1,5 +1,6 @@
 """Shows a picture whole, as large as it fits."""
 
+import io
 from functools import lru_cache
 
 from PySide6.QtCore import QRectF, QSizeF, Qt
@@ -46,6 +47,12 @@ class Picture(QWidget):
     def show_encoded(self, jpeg_or_png: bytes) -> None:
         self._image = jpeg_or_png
         self.update()
+
+    def show_qr_code(self, text: str) -> None:
+        import segno
+
+        segno.make(text, error="l").save(png := io.BytesIO(), kind="png", scale=12)
+        self.show_encoded(png.getvalue())
 
     def set_notice(self, notice: str) -> None:
         """Words over a grey, dimmed picture, so that a frozen one looks frozen."""

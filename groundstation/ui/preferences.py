@@ -1,13 +1,16 @@
 """What the window remembers between launches. A damaged entry falls back to its default, and costs no other."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
 import platformdirs
 from pydantic import BaseModel, ConfigDict, ValidationError
-from PySide6.QtCore import QObject, QSaveFile, Signal
+from PySide6.QtCore import QObject, Signal
+
+from groundstation.mission.disk import replacing
 
 
 class Preferences(BaseModel):
@@ -35,6 +38,8 @@ class _Store(QObject):
 
 _store = _Store()
 changed = _store.changed
+_disk = ThreadPoolExecutor(1)
+"""Beside a recording, a write can take seconds. Python waits for the last one before it exits."""
 
 
 def current() -> Preferences:
@@ -49,18 +54,18 @@ def update(**entries: Any) -> None:
     if merged == preferences:
         return
     _store.held = merged
-    with suppress(OSError):
-        file().parent.mkdir(parents=True, exist_ok=True)
-    saving = QSaveFile(str(file()))
-    if saving.open(QSaveFile.OpenModeFlag.WriteOnly):
-        saving.write(merged.model_dump_json(indent=2).encode())
-        saving.commit()
+    _disk.submit(_write, file(), merged)
     changed.emit()
 
 
 def reread() -> None:
-    _store.held = _read()
+    _store.held = _disk.submit(_read).result()
     changed.emit()
+
+
+def _write(path: Path, preferences: Preferences) -> None:
+    with replacing(path) as stored:
+        stored.write(preferences.model_dump_json(indent=2).encode())
 
 
 def _read() -> Preferences:

@@ -64,8 +64,7 @@ class Sessions:
     def open(self, begin: Callable[[], Session], words: str, start: bool = False, rejoins: bool = False) -> None:
         """With `rejoins`, a flight that is in progress on this computer comes first."""
         if self._holds_an_armed_aircraft():
-            way_out = ", or press End simulation under Checks" * self._window.latest.is_simulated
-            self._window.tell("The aircraft is still armed", f"Land it in Fly first{way_out}.")
+            self._window.tell("The aircraft is still armed", "Land it in Fly first.")
             return
         self._next(partial(self._attend, begin, start, rejoins), words)
         self._window.go_to("Fly")
@@ -75,11 +74,10 @@ class Sessions:
         self._window.go_to("Fly")
 
     def disconnect(self) -> None:
-        """Only the station's own simulator may be ended in the air."""
-        if not self._holds_an_armed_aircraft() or (self.session and self.session.simulator):
-            self._next(None)
-        else:
+        if self._holds_an_armed_aircraft():
             self._window.tell("The aircraft is still armed", "Land it before disconnecting.")
+        else:
+            self._next(None)
 
     async def close(self) -> None:
         self._next(None)
@@ -87,8 +85,12 @@ class Sessions:
             await self._turn
 
     def _holds_an_armed_aircraft(self) -> bool:
-        """Once the link to the core has ended, a new session is the only way to reach the aircraft again."""
-        return bool(self._link and not self._link.done() and self._window.latest.is_armed)
+        """The station's own simulator may be ended in the air.
+
+        Once the link to the core has ended, a new session is the only way to reach the aircraft again.
+        """
+        is_rehearsal = self.session and self.session.simulator
+        return bool(self._link and not self._link.done() and self._window.latest.is_armed and not is_rehearsal)
 
     def _next(self, turn: Callable[[], Awaitable[object]] | None, words: str = "") -> None:
         """The old link is cut at once, so that nothing can be armed while its successor is being prepared."""

@@ -73,6 +73,7 @@ def apply() -> None:
         application.setStyle("Fusion")
         preferences.changed.connect(apply)
     _theme.applied = now
+    application.setStyleSheet("")  # From one sheet straight to another, Qt restyles a widget for each ancestor.
     application.setPalette(_palette(now))
     style = Path(__file__).with_name("style.qss")
     application.setStyleSheet(Template(style.read_text("utf-8")).substitute(vars(now), folder=style.parent.as_posix()))

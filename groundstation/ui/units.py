@@ -1,8 +1,11 @@
 """Metres become the pilot's units here, and nowhere else. `preferences.changed` says when they change."""
 
+import re
 from typing import NamedTuple
 
 from groundstation.ui import preferences
+
+_METRIC = re.compile(r"(?<![\w.,])(\d{1,9}(?:\.(\d{1,9}))?) (m/s|m)(?![\w/])")
 
 
 class Unit(NamedTuple):
@@ -28,6 +31,15 @@ def length(metres: float, decimals: int = 0) -> str:
 
 def speed(metres_a_second: float, decimals: int = 1) -> str:
     return speed_unit().show(metres_a_second, decimals)
+
+
+def converted(sentence: str) -> str:
+    """One of the core's, the planner's or a log's, which are all metric."""
+
+    def convert(found: re.Match[str]) -> str:
+        return (speed if found[3] == "m/s" else length)(float(found[1]), len(found[2] or ""))
+
+    return _METRIC.sub(convert, sentence) if preferences.current().units == "imperial" else sentence
 
 
 def duration(seconds: float) -> str:

@@ -6,9 +6,9 @@ A place is imported and built when it is first needed, so that the window opens 
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QMargins, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QMargins, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
+from PySide6.QtWidgets import QApplication, QFrame, QSizePolicy, QStackedWidget, QWidget
 
 from groundstation.messages import Action, Briefing, Command, Message, Phase, Welcome
 from groundstation.mission.schema import Mission
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from groundstation.ui.settings import SettingsView
 
 _KEYS = {"Plan": "Ctrl+1", "Fly": "Ctrl+2", "Review": "Ctrl+3", "Settings": "Ctrl+,"}
-_FIRST_SIZE, _LEAST_SIZE, _FRAME = QSize(1600, 940), QSize(1200, 640), QMargins(0, 40, 0, 0)
+_FIRST_SIZE, _LEAST_PLACE, _FRAME = QSize(1600, 940), QSize(800, 400), QMargins(0, 40, 0, 0)
 
 
 class Window(QWidget):
@@ -44,7 +44,7 @@ class Window(QWidget):
         self.setObjectName("window")
         theme.apply()
         self.latest, self.alerts, self.speaker, self._awake = Latest(), Alerts(), Speaker(self), Awake(self)
-        self.abort, self.headline, self._stack = AbortButton(), Headline(), QStackedWidget()
+        self.abort, self.headline, self.stack = AbortButton(), Headline(), QStackedWidget()
         names = [name for name in _KEYS if not (for_supervisor and name == "Plan")]
         self.tabs = {name: button("place", name, partial(self.go_to, name), _KEYS[name]) for name in names}
         self._hosts = {name: QWidget() for name in names}
@@ -96,9 +96,9 @@ class Window(QWidget):
         from groundstation.ui.models_page import ModelsPage
         from groundstation.ui.settings import SettingsView
 
-        settings = SettingsView(self.speaker)
-        settings.add_page("Models", ModelsPage)
-        settings.add_page("Camera", self._camera_page)
+        settings = SettingsView(self.speaker, self.latest)
+        settings.add_page("Models", ModelsPage, "Checking a model could slow the planner.")
+        settings.add_page("Camera", self._camera_page, "The flight needs the camera.")
         settings.add_page("Second laptop", LaptopsPage)
         return settings
 
@@ -115,8 +115,8 @@ class Window(QWidget):
     def go_to(self, name: str) -> None:
         self.build(name)
         self.place = name
-        self._stack.setCurrentWidget(self._hosts[name])
-        self.setFocus()
+        self.stack.setCurrentWidget(self._hosts[name])
+        [self, *dialogs.open_sheets(self)][-1].setFocus()
         for each, tab in self.tabs.items():
             tab.setChecked(each == name)
 
@@ -130,7 +130,7 @@ class Window(QWidget):
         if isinstance(message, Briefing):
             self.setWindowTitle(f"{message.mission.name} - Groundstation")
 
-    def clear(self, state: str = "Not connected", reason: str = "Choose a goal in Plan") -> None:
+    def clear(self, state: str = "Not connected", reason: str = "Rehearse or connect in Plan") -> None:
         """Forgets the session, and says this until the next one speaks."""
         if self.latest.last(Briefing):
             self.fly.clear()
@@ -149,6 +149,12 @@ class Window(QWidget):
         else:
             self._leave_flight()
 
+    def event(self, event: QEvent) -> bool:
+        """A modal box of Qt's own would take the clicks meant for Abort, so it is declined at once."""
+        if event.type() is QEvent.Type.WindowBlocked:
+            QTimer.singleShot(0, self, lambda: (box := QApplication.activeModalWidget()) and box.close())
+        return super().event(event)
+
     def closeEvent(self, event: QCloseEvent) -> None:
         event.ignore()
         if self._is_flying_for_real():
@@ -156,9 +162,6 @@ class Window(QWidget):
             self.alerts.tell(Alert(Priority.WARNING, "Land before closing the window"))
         elif self.latest.is_armed and not self._may_leave_flight:
             choices: dialogs.Choices = {"Stay": None, "Close anyway": self._leave_flight}
-            for earlier in self.findChildren(dialogs.Sheet):
-                if "Close anyway" in earlier.buttons:
-                    earlier.close()
             dialogs.ask(self._hosts[self.place], "The aircraft is armed", self._cost_of_leaving(), choices)
         elif "plan" in vars(self) and not self.plan.may_close():
             self.go_to("Plan")
@@ -208,7 +211,7 @@ class Window(QWidget):
             tab.setCheckable(True)
             QShortcut(QKeySequence(_KEYS[name]), self, partial(self.go_to, name))
             self._hosts[name].setProperty(dialogs.PLACE, True)
-            self._stack.addWidget(self._hosts[name])
+            self.stack.addWidget(self._hosts[name])
         *places, settings = self.tabs.values()
         bar, inside = QFrame(), row(row(*places, spacing=2), settings, self.abort, spacing=18)
         inside.insertWidget(1, self.headline, 1)
@@ -216,7 +219,10 @@ class Window(QWidget):
         bar.setObjectName("bar")
         bar.setLayout(inside)
         self.setLayout(layout := column(bar, spacing=0))
-        layout.addWidget(self._stack, 1)
+        layout.addWidget(self.stack, 1)
+        # Or a long name in any place would widen the window, and push Abort off the screen.
+        self.stack.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.stack.setMinimumSize(_LEAST_PLACE)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         if not self.restoreGeometry(recall_layout("window")):
-            self.resize(self.screen().availableSize().boundedTo(_FIRST_SIZE).shrunkBy(_FRAME).expandedTo(_LEAST_SIZE))
+            self.resize(self.screen().availableSize().boundedTo(_FIRST_SIZE).shrunkBy(_FRAME))

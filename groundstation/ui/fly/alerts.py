@@ -21,6 +21,7 @@ from groundstation.messages import (
     Reply,
     Status,
 )
+from groundstation.ui import units
 from groundstation.ui.fly.latest import Clock, Latest
 
 LOST_CORE = "This window has lost the core. Use the radio"
@@ -69,7 +70,7 @@ class Alerts(QObject):
             # On the ground, Esc also closes menus and sheets.
             case Reply(refusal=str(refusal)) if message.action is not Action.ABORT or self._latest.is_armed:
                 priority = Priority.CRITICAL if message.action is Action.ABORT else Priority.CAUTION
-                self.tell(Alert(priority, f"{wording.title(message.action)} refused", refusal))
+                self.tell(Alert(priority, f"{wording.title(message.action)} refused", units.converted(refusal)))
 
     def clear(self) -> None:
         self._latest.clear()
@@ -87,7 +88,10 @@ class Alerts(QObject):
         """Call it often: silence sends no message."""
         status, standing = self._latest.status, []
         if status and self._latest.is_armed:  # On the ground, the preflight list says it.
-            standing = [Alert(_priority(check), check.words, check.remedy) for check in status.checks]
+            # The remedy of a mere warning, such as a fuller battery, is for the ground too.
+            standing = [
+                Alert(_priority(each), each.words, each.remedy * (not each.may_override)) for each in status.checks
+            ]
         elif not status and self._latest.last(Status):
             standing = [Alert(Priority.CRITICAL if self._latest.is_armed else Priority.CAUTION, LOST_CORE)]
         before, self._standing = self._standing, standing

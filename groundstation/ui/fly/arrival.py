@@ -108,7 +108,7 @@ class ArrivalPanel(Panel):
     def _say(self, verdict: str, tone: str, detail: str, view: str) -> None:
         self.verdict.show_text(verdict)
         set_tone(self.verdict, tone)
-        self.detail.setText(detail)
+        self.detail.setText(units.converted(detail))
         self._captions[0].setText(view and "THE PHOTO")
         self._captions[1].setText(view)
 

@@ -59,8 +59,9 @@ class Controls(Panel):
             self.refresh()
 
     def cancel(self) -> None:
-        """Drops the choice, and a slide that is under way."""
+        """Drops the choice, and a slide or a hold of Kill that is under way."""
         self._chosen = None
+        self._hold_kill(False)
         self.slider.let_go()
 
     def refresh(self) -> None:

@@ -1,8 +1,5 @@
 """Shows supervisors how to join."""
 
-import io
-
-import segno
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from groundstation.messages import Invitation
@@ -30,7 +27,5 @@ class InvitationCard(QWidget):
         self._picture.setVisible(bool(invitation))
         self.code.setVisible(bool(invitation))
         if invitation:
-            png = io.BytesIO()
-            segno.make(invitation.page_url, error="l").save(png, kind="png", scale=8)
-            self._picture.show_encoded(png.getvalue())
+            self._picture.show_qr_code(invitation.page_url)
             self.code.setPlainText(f"python run.py supervise {invitation.pairing_code}")

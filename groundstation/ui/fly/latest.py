@@ -68,6 +68,10 @@ class Latest:
         return bool(briefing and briefing.mission.vehicle.simulated)
 
     @property
+    def is_armed_for_real(self) -> bool:
+        return self.is_armed and not self.is_simulated
+
+    @property
     def goal_number(self) -> int:
         status, briefing = self.last(Status), self.last(Briefing)
         return min(status.goal, len(briefing.goals) - 1) if status and briefing else 0

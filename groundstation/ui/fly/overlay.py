@@ -7,6 +7,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
 
 from groundstation.ui import theme, units
+from groundstation.ui.map.scene import ranked_ends
 from planner.interface import Array, Insight, Lens, Pose
 
 _UNDERFOOT = np.array([0.0, 0.0, 1.5])
@@ -70,12 +71,9 @@ class Fan:
     """The candidates of one step, fixed in the world, the best last so that it is drawn on top."""
 
     def __init__(self, insight: Insight, odometry: Pose) -> None:
-        ranked = sorted((each for each in insight.candidates if np.isfinite(each.cost)), key=lambda each: each.cost)
-        shown = ranked[:: -(-len(ranked) // _MOST_CANDIDATES) or 1][::-1]
-        costs = np.array([each.cost for each in shown])
-        shares = (costs - costs.min()) / (np.ptp(costs) or 1.0) if shown else costs
-        self._ends = np.reshape([odometry.moved_by(each.end).position for each in shown], (-1, 3))
-        self._colours = [theme.cost_colour(share) for share in shares]
+        ends = ranked_ends(insight, odometry, _MOST_CANDIDATES)
+        self._ends = np.reshape([end.position for end, _ in ends], (-1, 3))
+        self._colours = [theme.cost_colour(share) for _, share in ends]
 
     def draw(self, painter: QPainter, view: Viewfinder) -> None:
         """Only the ends are in perspective. Seen from their start, true rays would not spread out."""

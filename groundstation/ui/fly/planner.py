@@ -79,13 +79,18 @@ class PlannerPanel(Panel):
         super().take(message)
         self._follow_goal()
         if isinstance(message, PlanReply) and (insight := message.plan.insight):
-            if insight.viewpoint:
-                self.progress.to_go_m.add(Point(message.captured_s, _to_go_m(insight), insight.inliers > 0))
+            self.plot(message)
             if insight.candidates:
                 self._scored = insight
-                self.progress.cost.add(Point(message.captured_s, _best_cost(insight)))
             if insight.unexplained:
                 self._show_heat(insight)
+
+    def plot(self, reply: PlanReply) -> None:
+        """In any order."""
+        if (insight := reply.plan.insight) and insight.viewpoint:
+            self.progress.to_go_m.add(Point(reply.captured_s, _to_go_m(insight), insight.inliers > 0))
+        if insight and insight.candidates:
+            self.progress.cost.add(Point(reply.captured_s, _best_cost(insight)))
 
     def refresh(self) -> None:
         self._follow_goal()

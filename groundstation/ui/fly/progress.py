@@ -1,6 +1,7 @@
 """A plot of how the search is going. However long the flight, it keeps a few hundred points."""
 
 import math
+from bisect import insort
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -26,13 +27,13 @@ class Series:
     def add(self, point: Point) -> None:
         if not math.isfinite(point.time_s + point.value):
             return
-        self.points.append(point)
+        insort(self.points, point)
         if len(self.points) > _MOST_POINTS:
-            span_s = max(self.points).time_s - min(self.points).time_s
+            span_s = self.points[-1].time_s - self.points[0].time_s
             # In powers of two, so that each thinning keeps a part of the last and leaves no wide gap.
             step_s = 2.0 ** math.frexp(2 * span_s / _MOST_POINTS)[1]
             firsts = {each.time_s // step_s: each for each in reversed(self.points[:-1])}
-            self.points = [*reversed(firsts.values()), point]
+            self.points = [*reversed(firsts.values()), self.points[-1]]
 
 
 class ProgressPlot(QWidget):

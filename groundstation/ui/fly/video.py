@@ -97,16 +97,19 @@ class VideoPanel(Picture):
         # The picture is late, so the plan is drawn from where the aircraft was, and stays put in the scene.
         captured_s = shot.received_s - camera.delay_s
         then = min(self._poses, key=lambda each: abs(each.received_s - captured_s), default=None)
-        if self.draws_plan and status and then and abs(then.received_s - captured_s) < LINK_GAP_S:
+        if status and then and abs(then.received_s - captured_s) < LINK_GAP_S:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             self._paint_plan(painter, Viewfinder(camera.lens, then.pose, frame), status, briefing.shadow)
 
     def _paint_plan(self, painter: QPainter, view: Viewfinder, status: Status, is_shadow: bool) -> None:
-        is_planning = status.phase is (Phase.RELEASED if is_shadow else Phase.NAVIGATING)
+        """A leg that waits for approval is never hidden."""
+        draw_path(painter, view, status.proposed_leg, theme.DARK.accent, dashed=True)
+        if not self.draws_plan:
+            return
+        is_planning = status.is_planning(is_shadow)
         if is_planning and self._fan:
             self._fan.draw(painter, view)
         draw_path(painter, view, status.path, theme.DARK.plan)
-        draw_path(painter, view, status.proposed_leg, theme.DARK.accent, dashed=True)
         reply = self.latest.last(PlanReply)
         if is_planning and reply and reply.odometry and (insight := reply.plan.insight) and insight.viewpoint:
             draw_viewpoint(painter, view, reply.odometry.moved_by(insight.viewpoint), insight.inliers > 0)

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from PySide6.QtCore import QPointF
+from PySide6.QtCore import QPointF, QRect
 from PySide6.QtGui import QColor
 
 from groundstation.ui import theme
@@ -12,7 +12,7 @@ from groundstation.ui.map.sketch import Sketch, faded
 from planner.interface import Array, Lens, Pose, Scan
 
 _CONE_PX = 64
-_KEY_BESIDE_BUTTONS_PX = 440
+_KEY = "Best" + " " * 16 + "Worst"
 
 
 def draw_ground(sketch: Sketch, scene: Scene) -> None:
@@ -59,20 +59,20 @@ def draw_flight(sketch: Sketch, scene: Scene, is_stale: bool) -> None:
     sketch.arrow(east_north(aircraft), aircraft.yaw_rad, colours.caution if is_stale else colours.text)
 
 
-def draw_key(sketch: Sketch, scene: Scene, other_flight: str) -> None:
-    """For what has no caption of its own."""
-    colours, top = theme.colours(), 8
-    if sketch.frame.width() < _KEY_BESIDE_BUTTONS_PX:
-        top += 32
+def draw_key(sketch: Sketch, scene: Scene, other_flight: str, buttons: QRect) -> None:
+    """For what has no caption of its own: the costs only if they fit beside the buttons, as Planner has them too."""
+    colours, width_of = theme.colours(), sketch.painter.fontMetrics().horizontalAdvance
+    top = 8
+    if max(width_of(_KEY), width_of(other_flight)) + 20 > buttons.left():
+        top = buttons.bottom() + 5
     elif scene.fan:
-        sketch.words(QPointF(6, top), "Best" + " " * 16 + "Worst", colours.muted)
-        left = 6 + sketch.painter.fontMetrics().horizontalAdvance("Best  ") + 2
-        width = sketch.painter.fontMetrics().horizontalAdvance(" " * 13)
+        sketch.words(QPointF(6, top), _KEY, colours.muted)
+        left, width = 8 + width_of("Best  "), width_of(" " * 13)
         for offset in range(0, width - 3, 4):
             sketch.painter.fillRect(left + offset, top + 6, 4, 6, _cost_colour(offset / width))
         top += 22
     if other_flight:
-        sketch.words(QPointF(6, top), other_flight[:40], colours.kill)
+        sketch.words(QPointF(6, top), other_flight, colours.kill)
 
 
 def _rim(pose: Pose, bearings_rad: Array, reach_m: Array | float) -> Array:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from groundstation.mission.fences import SUFFIXES, Role
 from groundstation.mission.fences.fitting import with_file
@@ -22,7 +22,6 @@ from groundstation.ui.map.board import Board
 from groundstation.ui.map.outlines import Outline, takeoff_circle
 from planner.errors import InputError
 
-_MAX_SHORT_REPORT = 700
 _Imported = tuple[FenceFile, Fence, list[str]]
 
 
@@ -107,18 +106,12 @@ class FenceEditor(QWidget):
         if any(not shape.label.role for shape in file.keep_in):
             choices["Read as keep-out"] = read_as_keep_out
         counts = len(fence.keep_in) - len(before.keep_in), len(fence.keep_out) - len(before.keep_out)
-        self._report("Added {} keep-in and {} keep-out".format(*counts), [*told, *file.notes], choices)
+        text = "\n\n".join([*told, *file.notes]) or "The zones are in degrees, so the flight needs GPS."
+        dialogs.ask(self, "Added {} keep-in and {} keep-out".format(*counts), text, choices)
 
     def _adopt(self, fence: Fence) -> None:
         self.board.show_fence(fence)
         self.changed.emit(fence)
-
-    def _report(self, title: str, remarks: list[str], choices: dialogs.Choices) -> None:
-        text = "\n\n".join(remarks) or "The zones are in degrees, so the flight needs GPS."
-        if len(text) < _MAX_SHORT_REPORT:
-            dialogs.ask(self, title, text, choices)
-        else:
-            dialogs.Sheet(self, title, QPlainTextEdit(plainText=text, readOnly=True), choices, fills=True)
 
     def _lay_out(self) -> None:
         keep_in, keep_out = label("caption", "KEEP IN"), label("caption", "KEEP OUT")

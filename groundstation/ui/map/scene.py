@@ -12,14 +12,13 @@ from groundstation.messages import (
     Briefing,
     GoalReached,
     Message,
-    Phase,
     PlanReply,
     RangeScan,
     Status,
     Telemetry,
 )
 from groundstation.mission.globe import Projection
-from planner.interface import Array, Lens, Pose, Scan, Waypoint
+from planner.interface import Array, Insight, Lens, Pose, Scan, Waypoint
 
 MAX_TRACK_POINTS = 3000
 _SPACING_M = 0.3
@@ -34,6 +33,16 @@ def east_north(*poses: Pose) -> Array:
 
 def _is_finite(place: Pose | Waypoint) -> bool:
     return math.isfinite(sum(vars(place).values()))
+
+
+def ranked_ends(insight: Insight, odometry: Pose, most: int) -> list[tuple[Pose, float]]:
+    """Where candidates end, each with its cost from 0 for the best to 1 for the worst. The best comes last."""
+    sound = (each for each in insight.candidates if math.isfinite(each.cost) and _is_finite(each.end))
+    scored = sorted(sound, key=lambda each: each.cost)
+    if not (scored := scored[:: math.ceil(len(scored) / most) or 1]):
+        return []
+    best, spread = scored[0].cost, (scored[-1].cost - scored[0].cost) or 1
+    return [(odometry.moved_by(each.end), (each.cost - best) / spread) for each in reversed(scored)]
 
 
 class Track:
@@ -70,13 +79,13 @@ class Fan:
     captured_s: float
     start: Pose
     ends: list[tuple[Pose, float]]
-    """Each with its cost, from 0 for the best to 1 for the worst. The best comes last, to be drawn on top."""
 
 
 @dataclass
 class Scene:
     log: str | None = None
     lens: Lens | None = None
+    is_shadow: bool = False
     telemetry: Telemetry | None = None
     status: Status | None = None
     rings: list[Array] = field(default_factory=list)
@@ -101,11 +110,11 @@ class Scene:
         """Whether it matters to the map."""
         match message:
             case Briefing():
-                self.log, self.lens = message.log, message.mission.camera.lens
+                self.log, self.lens, self.is_shadow = message.log, message.mission.camera.lens, message.shadow
             case Telemetry() if _is_finite(message.pose):
                 self._move(message)
             case Status():
-                if message.phase is not Phase.NAVIGATING:
+                if not message.is_planning(self.is_shadow):
                     self._fan = None
                 if self.status and message.goal != self.status.goal:
                     self.viewpoint = None
@@ -145,9 +154,5 @@ class Scene:
             odometry.moved_by(insight.viewpoint) if insight.viewpoint and _is_finite(insight.viewpoint) else None
         )
         self.viewpoint_is_matched = insight.inliers > 0
-        sound = (each for each in insight.candidates if math.isfinite(each.cost) and _is_finite(each.end))
-        scored = sorted(sound, key=lambda each: each.cost)
-        if scored := scored[:: len(scored) // _MAX_CANDIDATES + 1]:
-            best, spread = scored[0].cost, (scored[-1].cost - scored[0].cost) or 1
-            ends = [(odometry.moved_by(each.end), (each.cost - best) / spread) for each in reversed(scored)]
+        if ends := ranked_ends(insight, odometry, _MAX_CANDIDATES):
             self._fan = Fan(reply.captured_s, odometry, ends)

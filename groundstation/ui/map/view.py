@@ -93,7 +93,7 @@ class MapView(Canvas):
 
     def draw_over(self, sketch: Sketch) -> None:
         drawing.draw_flight(sketch, self.flight, self._is_stale)
-        drawing.draw_key(sketch, self.flight, self._other_name)
+        drawing.draw_key(sketch, self.flight, self._other_name, self.fit.geometry())
 
     def zoom(self, factor: float) -> None:
         self._steer(follow=self.fit.isChecked() or self.follow.isChecked())
@@ -135,6 +135,7 @@ class MapView(Canvas):
         if flight.telemetry:
             here = flight.telemetry.pose
             ahead = [here, flight.viewpoint, *(status.path + status.proposed_leg if status else ())]
+            ahead += [end for end, _ in flight.fan.ends] if flight.fan else []
             places.append(east_north(*(pose for pose in ahead if pose and pose.distance_to(here) < _FARTHEST_FRAMED_M)))
         if len(known := np.vstack(places)):
             # In steps, so that the view stands still between them.

@@ -9,13 +9,14 @@ from groundstation.ui import dialogs
 from groundstation.ui.labels import button, label, panel, row
 from groundstation.ui.plan.draft import Draft
 from groundstation.ui.plan.fields import Binding, ChoiceField, NumberField, TextField, form
-from planner.choices import Profile
+from planner.choices import Profile, Scorer
 
 _PROFILES = {
     Profile.FLIGHT: "World model and geometry",
     Profile.GEOMETRY: "Geometry alone, with no model",
     Profile.PAPER: "The paper's method",
 }
+_SCORERS = {Scorer.HEP: "What uncertainty cannot explain (HEP)", Scorer.COSINE: "Plain difference (cosine)"}
 _MAX_ADDRESS_LENGTH = 2000
 
 
@@ -41,10 +42,18 @@ class AircraftPage(QWidget):
         planner = form(
             ("Steers by", ChoiceField(bound("planner.profile"), _PROFILES)),
             ("Model", model),
+            (
+                "Scores by",
+                ChoiceField(bound("planner.scorer"), _SCORERS),
+                "How an imagined view is compared with the photo",
+            ),
             ("Runs on", TextField(bound("planner.laptop"), "This laptop", empty=None), "The name of a paired laptop"),
         )
         positioning = {"odometry": "Odometry, without GPS", "gps": "GPS"}
-        simulator = form(("Position from", ChoiceField(bound("simulator.aircraft"), positioning)))
+        simulator = form(
+            ("Position from", ChoiceField(bound("simulator.aircraft"), positioning)),
+            ("Odometry", ChoiceField(bound("simulator.odometry_drifts"), {False: "Does not drift", True: "Drifts"})),
+        )
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setSpacing(8)
@@ -71,7 +80,7 @@ class AircraftPage(QWidget):
         self._show_model()
 
     def _choose_model(self) -> None:
-        dialogs.choose_file(self, "Choose a model", "Models (*.safetensors *.pt *.pth)", self._set_model)
+        dialogs.choose_file(self, "Choose a model", dialogs.MODELS, self._set_model)
 
     def _set_model(self, path: Path | None) -> None:
         self._draft.edit_section("planner", model=path and path.resolve())

@@ -1,8 +1,9 @@
 """The Plan place: a mission's pages, under its name and over the buttons that fly it."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QMimeData, Qt, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QGuiApplication, QImage, QKeySequence, QShortcut
@@ -14,7 +15,7 @@ from groundstation.mission.library import Library
 from groundstation.mission.saving import checked
 from groundstation.mission.schema import Mission
 from groundstation.sim.rehearsing import field_doubts, rehearsal_doubts
-from groundstation.ui import dialogs
+from groundstation.ui import dialogs, preferences, units
 from groundstation.ui.labels import button, column, label, panel, plain_tip, row, set_tone
 from groundstation.ui.plan.aircraft_page import AircraftPage
 from groundstation.ui.plan.draft import Draft
@@ -22,9 +23,11 @@ from groundstation.ui.plan.fields import Binding, TextField
 from groundstation.ui.plan.filing import Filing
 from groundstation.ui.plan.goals_page import GoalsPage
 from groundstation.ui.plan.intake import Intake
-from groundstation.ui.plan.limits_page import LimitsPage
 from groundstation.ui.plan.readings import Readings
 from groundstation.ui.plan.sources.camera import LiveVideo
+
+if TYPE_CHECKING:
+    from groundstation.ui.plan.limits_page import LimitsPage
 
 _GOALS, _LIMITS = range(2)
 _MAX_DOUBTS = 6
@@ -40,14 +43,11 @@ class PlanPlace(QWidget):
         self.readings, self.intake, self._live = Readings(draft), Intake(draft, Library()), LiveVideo()
         self._is_settled = False
         self.goals = GoalsPage(draft, self.readings, self.intake, self._live)
-        self.limits, self.aircraft = LimitsPage(draft), AircraftPage(draft)
-        self.tabs, pages = QTabBar(drawBase=False, expanding=False), QStackedWidget()
-        for title, page in ("Goals", self.goals), ("Fence and limits", self.limits), ("Aircraft", self.aircraft):
+        self.tabs, self._pages = QTabBar(drawBase=False, expanding=False), QStackedWidget()
+        for title in "Goals", "Fence and limits", "Aircraft":
             self.tabs.addTab(title)
-            pages.addWidget(page)
-        # Qt would hand the focus to the page's first field, where a stray key would change a limit.
-        self.tabs.currentChanged.connect(lambda _: self.tabs.setFocus())
-        self.tabs.currentChanged.connect(pages.setCurrentIndex)
+        self._pages.addWidget(self.goals)
+        self.tabs.currentChanged.connect(self._turn_to)
 
         self.filing, self.saved = Filing(draft), label("muted")
         self.name = TextField(Binding(draft, "name", lambda: draft.mission, self._rename), "Name this mission")
@@ -68,15 +68,30 @@ class PlanPlace(QWidget):
         )
         bottom = row(self.advice, self.shadow, self.connect_aircraft, self.rehearse)
         bottom.setStretch(0, 1)
-        self.setLayout(layout := column(top, pages, panel(bottom)))
+        self.setLayout(layout := column(top, self._pages, panel(bottom)))
         layout.setStretch(1, 1)
 
         self.setAcceptDrops(True)
         self._add_shortcuts()
         draft.started.connect(lambda: self.tabs.setCurrentIndex(_GOALS))
-        for signal in draft.changed, self.readings.changed, self.intake.busy_changed:
+        for signal in draft.changed, self.readings.changed, self.intake.busy_changed, preferences.changed:
             signal.connect(self._show_state)
         self._show_state()
+
+    @cached_property
+    def limits(self) -> "LimitsPage":
+        from groundstation.ui.plan.limits_page import LimitsPage  # Its map would add a sixth to the launch.
+
+        return LimitsPage(self.draft)
+
+    @cached_property
+    def aircraft(self) -> AircraftPage:
+        return AircraftPage(self.draft)
+
+    def build_pages(self) -> None:
+        if self._pages.count() < self.tabs.count():
+            for page in self.limits, self.aircraft:
+                self._pages.addWidget(page)
 
     def open_mission(self, path: Path) -> None:
         self.filing.open(path)
@@ -109,10 +124,16 @@ class PlanPlace(QWidget):
         event.accept()
         self._receive(event.mimeData())
 
-    def changeEvent(self, event: QEvent) -> None:
+    def event(self, event: QEvent) -> bool:
         """A photo may have been edited or put back while the pilot was in another program."""
-        if event.type() is QEvent.Type.ActivationChange:
+        if event.type() is QEvent.Type.WindowActivate:
             self.readings.refresh()
+        return super().event(event)
+
+    def _turn_to(self, index: int) -> None:
+        self.build_pages()
+        self.tabs.setFocus()  # Qt would hand it to the page's first field, where a stray key would change a limit.
+        self._pages.setCurrentIndex(index)
 
     def _add_shortcuts(self) -> None:
         key = QKeySequence.StandardKey
@@ -129,7 +150,7 @@ class PlanPlace(QWidget):
             QShortcut(keys, self).activated.connect(partial(self._unless_asking, act))
 
     def _unless_asking(self, act: Callable[[], object]) -> None:
-        if not any(sheet.isVisible() for sheet in self.window().findChildren(dialogs.Sheet)):
+        if not dialogs.open_sheets(self):
             act()
 
     def _receive(self, data: QMimeData | None) -> None:
@@ -181,7 +202,7 @@ class PlanPlace(QWidget):
         if not goals:
             return "Add a goal photo to begin.", ""
         if self.draft.mistake:
-            return self.draft.mistake.partition("\n")[0], "danger"
+            return units.converted(self.draft.mistake.partition("\n")[0]), "danger"
         read = {number: each for number, goal in enumerate(goals, 1) if (each := self.readings.of(goal))}
         if refusals := [f"Goal {number}: {each.refusal}" for number, each in read.items() if each.refusal]:
             return refusals[0], "danger"

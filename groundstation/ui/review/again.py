@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QProgressBar, QWidget
 
@@ -48,12 +49,13 @@ class DecisionView(QWidget):
     def show_decision(self, decision: Decision, request: PlanRequest, state: list[Message]) -> None:
         plan, here = decision.plan, request.odometry
         self.planner.show_text(decision.planner)
-        self.reason.show_text(plan.reason if plan else "No answer came")
+        self.reason.show_text(units.converted(plan.reason) if plan else "No answer came")
         self.move_words.show_text(_move(plan) if plan else "")
         path = tuple(here.moved_by(each) for each in plan.path) if plan else ()
         # The panels are shown the very frame and pose that the planner had, and its path before the core's checks.
         changes: dict[type, dict[str, Any]] = {
             Telemetry: {"pose": here, "received_s": request.captured_s},
+            Briefing: {"shadow": False},
             Status: {"phase": Phase.NAVIGATING, "goal": request.goal, "path": path, "proposed_leg": ()},
         }
         scene = [each.model_copy(update=changes.get(type(each), {})) for each in state]
@@ -66,6 +68,7 @@ class DecisionView(QWidget):
                 each.take(message)
         self._clock_s = request.captured_s
         self.map.fit.click()
+        self.map.refresh()
         if briefing := self.video.latest.last(Briefing):
             self.video.take(Frame(received_s=request.captured_s + briefing.mission.camera.delay_s, jpeg=request.jpeg))
         self.thinking.refresh()
@@ -131,7 +134,7 @@ class AskAgain(QWidget):
 
         if text == _FROM_A_FILE:
             self.model.setCurrentIndex(0)
-            dialogs.choose_file(self, "Ask another model", "Models (*.safetensors *.pt *.pth)", add)
+            dialogs.choose_file(self, "Ask another model", dialogs.MODELS, add)
 
     def _show_progress(self, doing: str, done: int, total: int) -> None:
         self.verdict.show_text(f"{doing}: frame {done} of {total}" if done else f"{doing}…")
@@ -148,7 +151,11 @@ class AskAgain(QWidget):
         apart_m = answer.apart_m or 0.0
         apart = f" The paths end {units.length(apart_m, 1)} apart." * (apart_m >= 0.05)
         since = answer.first_difference_s
-        agreement = "Every recorded plan up to it agrees." if since is None else f"They differ from {clock(since, 1)}."
+        agreement = (
+            "Every recorded plan up to it agrees."
+            if since is None
+            else f"The first plans to differ were at {clock(since, 1)}."
+        )
         detail = f"At {clock(answer.time_s, 1)}, frame {answer.steps} of attempt {answer.attempt}. {agreement}"
         self._say(answer.sentence + apart, " ".join([detail, *answer.warnings]))
         set_tone(self.verdict, "good" if answer.same else "caution")
@@ -156,6 +163,10 @@ class AskAgain(QWidget):
         for side, decision in zip(self.sides, (answer.recorded, answer.again), strict=True):
             side.show_decision(decision, request, state)
             side.show()
+        corners = [np.transpose(side.map.box.targetRange()) for side in self.sides]
+        for side in self.sides:  # At one scale, so that they can be compared.
+            side.map.fit.setChecked(False)
+            side.map.frame(corners, 0)
 
     def _say(self, verdict: str, detail: str = "", problem: str = "") -> None:
         self.answer = None

@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QHeaderView, QLineEdit, QTableView, QWidget
 
@@ -13,12 +13,15 @@ from groundstation.ui import dialogs, preferences, units
 from groundstation.ui.background import in_background
 from groundstation.ui.labels import ShortLabel, button, column, label, panel, row
 from groundstation.ui.review.flights import COLUMNS, THUMBNAIL, Flights
-from groundstation.ui.review.tools import LOGS
 
-_OUTCOMES = {"Any outcome": None, **{each.words: each for each in Ending if each is not Ending.NEVER_ARMED}}
+_OUTCOMES = {
+    "Any outcome": None,
+    **{each.words: each for each in Ending if each not in (Ending.NEVER_ARMED, Ending.UNDER_WAY)},
+}
 _DAYS = {"Any date": None, "Today": 1, "Last 7 days": 7, "Last 30 days": 30, "Last year": 365}
 _AIRCRAFT = {"Any aircraft": None, "Real": False, "Simulated": True}
 _MOST_TOLD = 8
+_LOOK_AGAIN_MS = 10_000
 
 
 class Book(QWidget):
@@ -29,7 +32,8 @@ class Book(QWidget):
         super().__init__()
         self.flights, self.table = Flights(), QTableView()
         self._book: logbook.Logbook | None = None
-        self._is_reading = False
+        self._is_reading, self._look_again = False, QTimer(self, singleShot=True, interval=_LOOK_AGAIN_MS)
+        self._look_again.timeout.connect(lambda: self.reload() if self.isVisible() else None)
         self.search = QLineEdit(placeholderText="Search names, causes, dates and notes", clearButtonEnabled=True)
         self.outcome, self.period, self.aircraft = QComboBox(), QComboBox(), QComboBox()
         for choice, titles in (self.outcome, _OUTCOMES), (self.period, _DAYS), (self.aircraft, _AIRCRAFT):
@@ -51,16 +55,24 @@ class Book(QWidget):
         self.reload()
 
     def reload(self) -> None:
+        def read() -> logbook.Logbook:
+            book = logbook.read_logbook(report=self._progressed.emit)
+            now = [
+                each.model_copy(update={"summary": logbook.as_of_now(each.path, each.summary)}) for each in book.entries
+            ]
+            return logbook.Logbook(now, book.unreadable)
+
         def take(book: logbook.Logbook) -> None:
             self._is_reading = False
             self.activity.clear()
+            if any(each.summary.outcome is Ending.UNDER_WAY for each in book.entries):
+                self._look_again.start()
             if book != self._book:
                 self._book = book
                 self._filter()
 
         if not self._is_reading:
             self._is_reading = True
-            read = lambda: logbook.read_logbook(report=self._progressed.emit)  # noqa: E731
             in_background(self, read, take, lambda why: take(logbook.Logbook([], [why])))
 
     def _show_progress(self, done: int, total: int) -> None:
@@ -124,12 +136,15 @@ class Book(QWidget):
         header.setHighlightSections(False)
         header.setSortIndicator(list(COLUMNS).index("Date"), Qt.SortOrder.DescendingOrder)
         table.setSortingEnabled(True)
+        header.setSortIndicatorShown(False)  # It would stand beside the next column's title.
         for index, (width, _, _) in enumerate(COLUMNS.values()):
             if width:
                 header.resizeSection(index, width)
             else:
                 header.setSectionResizeMode(index, QHeaderView.ResizeMode.Stretch)
-        other = button("", "Open a log…", lambda: dialogs.choose_file(self, "Open a log", LOGS, self.chosen.emit))
+        other = button(
+            "", "Open a log…", lambda: dialogs.choose_file(self, "Open a log", dialogs.LOGS, self.chosen.emit)
+        )
         filters = row(
             label("title", "Logbook"), self.search, self.outcome, self.period, self.aircraft, other, spacing=10
         )

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QColor, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from groundstation.logs.events import Event, Level
@@ -90,6 +90,10 @@ class EventList(QTableView):
         self._model.beginResetModel()
         self._model.events = events
         self._model.endResetModel()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.scrollTo(self.currentIndex())
 
     def follow(self, time_s: float) -> None:
         """Marks the last thing that had happened by then, in a list that is in order."""

@@ -14,7 +14,7 @@ from groundstation.ui.background import in_background
 from groundstation.ui.labels import plain_tip
 from groundstation.ui.plan.icons import thumbnail_icon
 from groundstation.ui.review.events import ROOT, Index
-from groundstation.ui.review.story import TONES
+from groundstation.ui.review.story import tone_of
 
 THUMBNAIL = QSize(72, 50)
 _ROLE = Qt.ItemDataRole
@@ -24,7 +24,11 @@ COLUMNS: dict[str, tuple[int, Callable[[Summary], str], Callable[[Summary], Any]
     "Flight": (300, lambda flight: flight.name, lambda flight: flight.name.casefold()),
     "Date": (170, lambda flight: f"{flight.began.astimezone():%d %b %Y, %H:%M}", lambda flight: flight.began),
     "Outcome": (130, lambda flight: flight.outcome.words, lambda flight: flight.outcome.words),
-    "Cause": (0, lambda flight: flight.cause + " (damaged log)" * flight.damaged, lambda flight: flight.cause),
+    "Cause": (
+        0,
+        lambda flight: units.converted(flight.cause) + " (damaged log)" * flight.damaged,
+        lambda flight: flight.cause,
+    ),
     "Duration": (95, lambda flight: units.duration(flight.duration_s), lambda flight: flight.duration_s),
     "Distance": (95, lambda flight: units.length(flight.flown_m), lambda flight: flight.flown_m),
     "Aircraft": (100, lambda flight: "Simulated" if flight.simulated else "Real", lambda flight: flight.simulated),
@@ -58,7 +62,10 @@ class Flights(QAbstractTableModel):
         return len(COLUMNS)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _ROLE.DisplayRole) -> Any:
-        return _TITLES[section] if role == _ROLE.DisplayRole and orientation is Qt.Orientation.Horizontal else None
+        if role != _ROLE.DisplayRole or orientation is not Qt.Orientation.Horizontal:
+            return None
+        column, order = self._order
+        return _TITLES[section] + (" ▾" if order is Qt.SortOrder.DescendingOrder else " ▴") * (section == column)
 
     def data(self, index: Index, role: int = _ROLE.DisplayRole) -> Any:
         entry, title = self.entries[index.row()], _TITLES[index.column()]
@@ -67,7 +74,7 @@ class Flights(QAbstractTableModel):
         if role == _ROLE.DecorationRole and title == "Flight":
             return self._icon(entry)
         if role == _ROLE.ForegroundRole and title == "Outcome":
-            return QColor(getattr(theme.colours(), TONES.get(entry.summary.outcome, "text")))
+            return QColor(getattr(theme.colours(), tone_of(entry.summary) or "text"))
         return plain_tip(f"{entry.summary.sentence} {entry.path}") if role == _ROLE.ToolTipRole else None
 
     def _icon(self, entry: Entry) -> QIcon:

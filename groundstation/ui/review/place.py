@@ -12,7 +12,7 @@ from groundstation.ui.background import in_background
 from groundstation.ui.fly.latest import Latest
 from groundstation.ui.labels import button, column, label, row
 from groundstation.ui.review.book import Book
-from groundstation.ui.review.replay import Replay, open_sheets
+from groundstation.ui.review.replay import Replay
 from groundstation.ui.review.tools import Tools
 
 
@@ -70,7 +70,7 @@ class ReviewPlace(QWidget):
             self.tools.attach(path) if path.suffix.lower() == ".ulg" else self.open_log(path)
 
     def _dropped(self, event: QDropEvent) -> Path | None:
-        if open_sheets(self):
+        if dialogs.open_sheets(self):
             return None
         kinds = (".mcap", ".ulg") if self.replay.playhead.reel else (".mcap",)
         paths = (Path(url.toLocalFile()) for url in event.mimeData().urls())
@@ -78,7 +78,7 @@ class ReviewPlace(QWidget):
 
     def _mind_the_flight(self) -> None:
         self.warning.setVisible(self._live.is_armed)
-        self.tools.give_way(self._live.is_armed and not self._live.is_simulated)
+        self.tools.give_way(self._live.is_armed_for_real)
 
     def _lay_out(self) -> None:
         words = "A flight is under way. All below is a recording; the bar above and Abort are live."

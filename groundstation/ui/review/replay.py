@@ -7,29 +7,26 @@ from PySide6.QtWidgets import QScrollArea, QWidget
 from groundstation.logs.events import Event, Level
 from groundstation.logs.report.drawing import clock
 from groundstation.logs.summary import Summary
-from groundstation.messages import Status
+from groundstation.messages import PlanReply, Status
 from groundstation.review.reel import Moment
-from groundstation.ui import dialogs, units
+from groundstation.ui import dialogs, preferences, units
 from groundstation.ui.fly.view import FlightView
 from groundstation.ui.labels import ShortLabel, button, column, label, panel, row, set_tone, splitter
 from groundstation.ui.review.cursor import Cursor
 from groundstation.ui.review.lanes import Timeline
 from groundstation.ui.review.plots import Plots
-from groundstation.ui.review.story import TONES, Story
+from groundstation.ui.review.story import Story, tone_of
 from groundstation.ui.review.transport import Transport
 
 _LEAST_PICTURE_PX = 640
 _MOST_FOR_PLOTS = 0.41
+_AT_REST_MS = 120
 
 
 def facts_of(summary: Summary) -> str:
     kind = "simulated" if summary.simulated else "real aircraft"
     when = f"{summary.began.astimezone():%d %b %Y, %H:%M}"
     return " · ".join((when, units.duration(summary.duration_s), units.length(summary.flown_m), kind))
-
-
-def open_sheets(near: QWidget) -> list[dialogs.Sheet]:
-    return [sheet for sheet in near.window().findChildren(dialogs.Sheet) if sheet.isVisible()]
 
 
 class Replay(QWidget):
@@ -51,8 +48,11 @@ class Replay(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         cursor.opened.connect(self._begin)
         cursor.arrived.connect(self._show)
+        self._at_rest = QTimer(self, singleShot=True, interval=_AT_REST_MS)
+        self._at_rest.timeout.connect(self._plot_the_search)
         cursor.failed.connect(lambda why: dialogs.tell(self, "Part of this flight cannot be read", why))
         self.story.changed.connect(self._mark)
+        preferences.changed.connect(self._show_outcome)
         self.plots.height_wanted.connect(self._make_room)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -67,7 +67,7 @@ class Replay(QWidget):
         self._take_keys_soon()
 
     def focusOutEvent(self, _: QFocusEvent) -> None:
-        if open_sheets(self):
+        if dialogs.open_sheets(self):
             self._take_keys()
 
     def hideEvent(self, _: QHideEvent) -> None:
@@ -78,7 +78,7 @@ class Replay(QWidget):
         QTimer.singleShot(0, self, self._take_keys)
 
     def _take_keys(self) -> None:
-        if sheets := open_sheets(self):
+        if sheets := dialogs.open_sheets(self):
             sheets[-1].closed.connect(self._take_keys_soon)
         elif self.isVisible():
             self.setFocus()
@@ -97,10 +97,13 @@ class Replay(QWidget):
         self.view.map.set_other_track([])
         self.view.map.fit.click()
         self.view.tabs.setCurrentWidget(self.story.why)
-        if reel:
+        self._show_outcome()
+
+    def _show_outcome(self) -> None:
+        if reel := self.playhead.reel:
             summary = reel.summary
-            self.outcome.show_text(summary.sentence)
-            set_tone(self.outcome, TONES.get(summary.outcome, ""))
+            self.outcome.show_text(units.converted(summary.sentence))
+            set_tone(self.outcome, tone_of(summary))
             self.facts.show_text(f"{summary.name} · {facts_of(summary)}" + " · damaged log" * summary.damaged)
             self.to_outcome.setText(f"Go to {clock(reel.ending_s, 1)}")
 
@@ -113,6 +116,7 @@ class Replay(QWidget):
         self._clock_s, self.shown_s = moment.clock_s, moment.time_s
         if moment.track is not None:
             view.map.set_track(moment.track)
+            self._at_rest.start()
         view.map.set_stale(view.video.latest.telemetry is None)
         if moment.track is not None or not self.playhead.is_playing:
             for each in view.video, view.map, view.goal, view.instruments, view.links, view.planner, view.arrival:
@@ -121,6 +125,17 @@ class Replay(QWidget):
         self.transport.show_status(view.video.latest.fresh(Status, 2.0))
         if reel := self.playhead.reel:
             self._date.setText(f"{reel.log.date_at(moment.time_s).astimezone():%H:%M:%S}")
+
+    def _plot_the_search(self) -> None:
+        planner, series, time_s = self.view.planner, self.view.planner.progress.to_go_m, self.shown_s or 0.0
+
+        def plot(replies: list[PlanReply]) -> None:
+            if series is planner.progress.to_go_m:  # Another seek, or the next goal, begins another.
+                for reply in replies:
+                    planner.plot(reply)
+                planner.progress.update()
+
+        self.playhead.read(lambda reel: reel.search_until(time_s), plot)
 
     def _mark(self, events: list[Event]) -> None:
         self.timeline.show_events(events)

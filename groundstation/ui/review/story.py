@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -12,20 +13,24 @@ from groundstation.logs.events import Event, Level
 from groundstation.logs.findings import find
 from groundstation.logs.measures import Stop, measure
 from groundstation.logs.report.drawing import clock
-from groundstation.logs.summary import Ending, LastSeen
+from groundstation.logs.summary import Ending, LastSeen, Summary
 from groundstation.review.reel import Reel
-from groundstation.ui import dialogs, units
+from groundstation.ui import dialogs, preferences, units
 from groundstation.ui.labels import button, column, label, row
 from groundstation.ui.review.cursor import Cursor
 from groundstation.ui.review.events import EventList
 
-TONES = {
+_TONES = {
     Ending.ARRIVED: "good",
     Ending.PROBABLY_HERE: "caution",
     **dict.fromkeys((Ending.ABORTED, Ending.LOST, Ending.INTERRUPTED), "danger"),
 }
 _LEAD_UP_S, _MOST_LEAD_UP, _MOST_STOPS = 10.0, 3, 10
 _ONE_WRITER = threading.Lock()
+
+
+def tone_of(summary: Summary) -> str:
+    return _TONES.get(summary.outcome, "")
 
 
 class Story(QObject):
@@ -49,6 +54,7 @@ class Story(QObject):
             each.chosen.connect(cursor.stop_at)
         self.notes.selectionModel().currentChanged.connect(lambda index: self.remove.setEnabled(index.isValid()))
         cursor.opened.connect(self._begin)
+        preferences.changed.connect(self._show)
         cursor.moved.connect(lambda: self.events.follow(cursor.time_s))
 
     def add_onboard(self, events: list[Event]) -> None:
@@ -113,19 +119,24 @@ class Story(QObject):
         reel = self._cursor.reel
         noted = [Event(note.time_s, "note", Level.INFO, note.text) for note in self._notes]
         spotted = [each for each in self._found if each.level > Level.INFO]
-        told = sorted([*(reel.events if reel else ()), *self._onboard, *spotted, *noted], key=lambda each: each.time_s)
+        happened = _converted([*(reel.events if reel else ()), *self._onboard, *spotted])
+        told = sorted([*happened, *noted], key=lambda each: each.time_s)
         why = [*_outcome(reel, self._onboard), *self._compared, *self._found, *_last_seen(reel)] if reel else []
-        for each, events in (self.why, why), (self.events, told), (self.notes, noted):
+        for each, events in (self.why, _converted(why)), (self.events, told), (self.notes, noted):
             each.show_events(events)
         self.events.follow(self._cursor.time_s)
         self.remove.setEnabled(False)
         self.changed.emit(told)
 
 
+def _converted(events: list[Event]) -> list[Event]:
+    return [replace(each, text=units.converted(each.text)) for each in events]
+
+
 def _outcome(reel: Reel, onboard: list[Event]) -> list[Event]:
     """The outcome, the alarms just before it, and how the aircraft then came down."""
     summary, end_s = reel.summary, reel.ending_s
-    tone = TONES.get(summary.outcome, "")
+    tone = tone_of(summary)
     level = {"danger": Level.ALERT, "caution": Level.WARNING}.get(tone, Level.INFO)
     alarms = sorted(
         (each for each in (*reel.events, *onboard) if each.level > Level.INFO), key=lambda each: each.time_s
@@ -149,12 +160,12 @@ def _findings(reel: Reel) -> list[Event]:
 
 
 def _stop_words(stop: Stop) -> str:
-    words = "Told to stop" + (f" at {units.speed(stop.speed_m_s)}" if stop.speed_m_s is not None else "")
+    words = "Told to stop" + (f" at {stop.speed_m_s:.1f} m/s" if stop.speed_m_s is not None else "")
     if stop.reaction_s is not None:
         words += f", {1000 * stop.reaction_s:.0f} ms after Abort reached the core"
     if stop.stopping_m is None:
         return f"{words}. The log does not show it at rest."
-    return f"{words}. At rest after {units.length(stop.stopping_m, 1)}."
+    return f"{words}. At rest after {stop.stopping_m:.1f} m."
 
 
 def _last_seen(reel: Reel) -> list[Event]:

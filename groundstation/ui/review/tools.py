@@ -21,7 +21,6 @@ from groundstation.ui.review.exporting import ExportForm
 from groundstation.ui.review.plots import PX4
 from groundstation.ui.review.replay import Replay, facts_of
 
-LOGS = "Flight logs (*.mcap *.MCAP)"
 _NOT_IN_FLIGHT = "Asking again could slow the planner of the aircraft that is armed."
 
 
@@ -124,7 +123,9 @@ class Tools(QObject):
         content.setLayout(column(label("", words), *[flights] * bool(entries)))
         if entries:
             choices["Compare"] = lambda: self.compare_with(entries[flights.currentRow()].path)
-        choices["Another log…"] = lambda: dialogs.choose_file(self._replay, "Open a log", LOGS, self.compare_with)
+        choices["Another log…"] = lambda: dialogs.choose_file(
+            self._replay, "Open a log", dialogs.LOGS, self.compare_with
+        )
         if self.other:
             choices["Stop comparing"] = lambda: self._show_other(None)
         sheet = dialogs.Sheet(self._replay, "Compare with another flight", content, choices | {"Cancel": None})
@@ -146,7 +147,7 @@ class Tools(QObject):
         if self._replay.plots.onboard:
             self._replay.plots.choose(PX4)
         else:
-            dialogs.choose_file(self._replay, "Attach PX4's log", "PX4 logs (*.ulg *.ULG)", self.attach)
+            dialogs.choose_file(self._replay, "Attach PX4's log", "PX4 logs (*.ulg)", self.attach)
 
     def _wait_for_onboard(self, is_waiting: bool) -> None:
         self.buttons["PX4 log…"].setEnabled(not is_waiting)

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QComboBox, QPushButton, QWidget
 from groundstation import wording
 from groundstation.logs.report.drawing import clock
 from groundstation.messages import Status
+from groundstation.ui import units
 from groundstation.ui.labels import ShortLabel, button, label, row, set_tone
 from groundstation.ui.review.cursor import Cursor
 
@@ -55,7 +56,11 @@ class Transport(QWidget):
         cursor.moved.connect(lambda: self.time.setText(clock(cursor.time_s, 2)))
 
     def show_status(self, status: Status | None) -> None:
-        words = (wording.headline(status), status.reason, *status.problems) if status else ("No status recorded",)
+        words = (
+            (wording.headline(status), units.converted(status.reason), *status.problems)
+            if status
+            else ("No status recorded",)
+        )
         self.state.show_text(". ".join(dict.fromkeys(each.rstrip(".") for each in words if each)))
         set_tone(self.state, "caution" if not status or status.checks else "")
 

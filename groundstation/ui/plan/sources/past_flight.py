@@ -33,9 +33,7 @@ class PastFlightSource(QWidget):
         self.slider.setAccessibleName("Time in the flight")
         self.use = button("primary", "Use this picture", self._use)
         self.next_snapshot = button("", "Next goal's photo", self._to_next_snapshot, "Taken at full size, on arrival")
-        other = button(
-            "", "Other log…", lambda: dialogs.choose_file(self, "Open a log", "Logs (*.mcap)", self.open_log)
-        )
+        other = button("", "Other log…", lambda: dialogs.choose_file(self, "Open a log", dialogs.LOGS, self.open_log))
         self.logs.setMinimumWidth(320)
         self.setLayout(
             column(

@@ -1,9 +1,7 @@
 """Shows the code by which a phone sends photos. The laptop listens only while it shows."""
 
-import io
 from pathlib import PurePosixPath
 
-import segno
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
@@ -66,9 +64,7 @@ class PhoneSource(QWidget):
         except InputError as error:
             self._close(str(error))
             return
-        png = io.BytesIO()
-        segno.make(self.inbox.url, error="l").save(png, kind="png", scale=12)
-        self.code.show_encoded(png.getvalue())
+        self.code.show_qr_code(self.inbox.url)
         self.code.set_notice("")
         self.address.setText(self.inbox.url)
         self._expiry.start()
