@@ -6,6 +6,7 @@ import pytest
 from planner.interface import Lens, Observation, Pose, Room, Scan, Verdict, Waypoint
 from planner.navigation.flight import FlightNavigator
 from planner.navigation.guides import Guess
+from planner.navigation.legs import Legs
 from planner.navigation.locator import Fix, Sighting
 
 GOAL = Pose(60, 0, -10)
@@ -70,3 +71,12 @@ def test_with_a_forward_sensor_it_faces_its_travel_to_the_end(monkeypatch):
 def test_a_climb_that_is_stopped_does_not_stop_the_search():
     plan, track = fly(Told(lambda here: here.north_m > 20), highest_m=12)
     assert (plan.verdict, min(pose.down_m for pose in track)) == (Verdict.ARRIVED, -12)
+
+
+@pytest.mark.parametrize("is_viewpoint", [False, True])
+def test_no_leg_descends_onto_a_roof_that_was_seen_from_below(is_viewpoint):
+    legs, wall = Legs(), (15.0, *[20.0] * 71)
+    for here, around_m in ((Pose(0, 0, -20), wall), (Pose(13.8, 0, -21.6), (20.0,) * 72)):
+        observation = Observation(None, Lens(1.5), here, Scan(here, around_m, tuple(each < 20 for each in around_m)))
+        legs.sense(observation)
+    assert legs.toward(observation, Pose(15, 0, -12), is_viewpoint)[0].down_m <= -21.5

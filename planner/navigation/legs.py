@@ -13,7 +13,7 @@ _FACING_RAD = math.radians(40)
 _CLEARANCE_M, _LAST_CLEARANCE_M = 3.0, 1.7
 _LOOKAHEAD_M = 12.0
 _ABOVE_SCANS_M = 0.6
-_LAST_STRETCH_M, _RUN_PER_DROP = 3.5, 1.6
+_LAST_STRETCH_M, _OVERHEAD_M, _RUN_PER_DROP = 3.5, 1.5, 1.6
 _CLIMB_M = 4.0
 _SWERVES_RAD = np.radians(np.arange(-180, 180, 7.5))
 
@@ -54,7 +54,8 @@ class Legs:
             swerve, free_m = self._way_round(here, room, bearing, range_m)
             is_bent, length_m = bool(swerve) or free_m < min(length_m, _LOOKAHEAD_M), min(length_m, free_m)
             slope_m = min(_RUN_PER_DROP * offset[2], _LOOKAHEAD_M) * (is_viewpoint and not is_bent)
-            if range_m > max(_LAST_STRETCH_M, slope_m) and self._surroundings.sees_around:
+            descends_from_m = max(_LAST_STRETCH_M if is_viewpoint else _OVERHEAD_M, slope_m)
+            if range_m > descends_from_m and self._surroundings.sees_around:
                 down_m = self._safe_down_m(here, bearing + swerve, length_m, down_m, range_m)
             if abs(swerve) > math.radians(30) or free_m < min(range_m, _LOOKAHEAD_M) / 2:
                 down_m = min(down_m, here.down_m - _CLIMB_M)
@@ -66,6 +67,9 @@ class Legs:
         if must_turn:
             return Pose.at(here.position, yaw), is_bent
         end = here.position + length_m * np.array([math.cos(course), math.sin(course), 0])
+        if down_m > here.down_m and self._surroundings.is_sensed:
+            lowest_m = self._surroundings.lowest_down_m(here.position[:2], end[:2], _LAST_CLEARANCE_M)
+            down_m = min(down_m, max(lowest_m, here.down_m))
         return nearest_allowed(here, room, replace(Pose.at(end, yaw), down_m=down_m)), is_bent
 
     def _way_round(self, here: Pose, room: Room | None, bearing: float, range_m: float) -> tuple[float, float]:

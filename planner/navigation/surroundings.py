@@ -41,6 +41,14 @@ class Surroundings:
         touches = along - np.sqrt(np.maximum(radius**2 - across**2, 0))
         return np.asarray(np.where((along > 0) & (np.abs(across) < radius), touches, np.inf).min(0, initial=np.inf))
 
+    def lowest_down_m(self, start: Array, end: Array, clearance_m: float) -> float:
+        """How low a flight between these places (north, east) may go and keep above the echoes beside it."""
+        echoes = np.concatenate([echoes for _, _, echoes in self._scans])
+        offsets, way = echoes[:, :2] - start, end - start
+        along = (offsets @ way / max(way @ way, 1e-9)).clip(0, 1)
+        is_near = np.linalg.norm(offsets - along[:, None] * way, axis=1) < clearance_m
+        return float(echoes[is_near, 2].min(initial=np.inf)) - _ABOVE_ECHOES_M
+
     def clear_down_m(self, places: Array) -> Array:
         """For each place (north, east), the lowest level at which a scan has passed through it; -inf if none has."""
         lowest = np.full(len(places), -np.inf)

@@ -18,6 +18,8 @@ _CLIMB_PATIENCE_STEPS = 8
 _CARRIED_OFF_M = 6.0
 _TRIED_M = 22.0
 _LIFT_M, _LEAST_LIFT_M, _LOOKS_THAT_CLIMB = 16.0, 6.0, 2
+_HEADROOM_M = 3.0
+"""Left for the legs that follow, which rise a little."""
 _STANDS_OUT, _ANOTHER_WAY_RAD = 0.6, 0.7
 _COST_OF_BEHIND = 0.9
 """Pilots tend to point the aircraft roughly the right way."""
@@ -60,7 +62,7 @@ class Survey:
         is_enough = self._is_carried_off(here) or self._most_matches >= _ENOUGH_MATCHES[-len(self._glances)]
         self._glances = [] if is_enough else self._glances[1:]
         if not (is_enough or self._glances) and self._may_climb and observation.room and not self._is_clear(here):
-            self._may_climb, down_m = False, max(here.down_m - _LIFT_M, observation.room.highest_down_m)
+            self._may_climb, down_m = False, max(here.down_m - _LIFT_M, observation.room.highest_down_m + _HEADROOM_M)
             if here.down_m - down_m > _LEAST_LIFT_M:
                 self._look_from(replace(here, down_m=down_m, yaw_rad=first.yaw_rad - _GLANCES_RAD[-1]))
 
