@@ -45,7 +45,7 @@ class Surroundings:
         """How low a flight between these places (north, east) may go and keep above the echoes beside it."""
         echoes = np.concatenate([echoes for _, _, echoes in self._scans])
         offsets, way = echoes[:, :2] - start, end - start
-        along = (offsets @ way / max(way @ way, 1e-9)).clip(0, 1)
+        along = (offsets @ way / max(float(way @ way), 1e-9)).clip(0, 1)
         is_near = np.linalg.norm(offsets - along[:, None] * way, axis=1) < clearance_m
         return float(echoes[is_near, 2].min(initial=np.inf)) - _ABOVE_ECHOES_M
 
