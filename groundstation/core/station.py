@@ -118,11 +118,14 @@ class Station:
             self._publish(self._shown[1].boundary)
         if self._flight.phase is not phase or now_s - self._status_s >= _STATUS_PERIOD_S:
             status, self._status_s = self._flight.status(), now_s
-            status = status.model_copy(update={"supervisor_heard_s": self._supervision.heard_s})
             offers = {Action.RELEASE: self._supervision.has_absentees, Action.SET_PARAMETERS: self._upkeep.can_correct}
             actions = (*status.actions, *(action for action, offered in offers.items() if offered))
-            latched_by, heard_s = tuple(sorted(self._supervision.latched_by)), self.server.heard_s(Role.PLANNER)
-            beyond_flight = {"actions": actions, "latched_by": latched_by, "planner_heard_s": heard_s}
+            beyond_flight = {
+                "actions": actions,
+                "latched_by": tuple(sorted(self._supervision.latched_by)),
+                "planner_heard_s": self.server.heard_s(Role.PLANNER),
+                "supervisor_heard_s": self._supervision.heard_s,
+            }
             self._publish(status.model_copy(update=beyond_flight))
 
     def _announce_arrival(self, pose: Pose) -> None:

@@ -85,8 +85,10 @@ class Flight:
             case Action.START | Action.RESUME:
                 # Told that "probably here" is wrong, the same navigator searches on.
                 trail = self.situation.trail
-                self.attempt += not (self._awaits_confirmation and trail and trail.is_sound)
-                self.round.index *= action is Action.RESUME
+                if not (self._awaits_confirmation and trail and trail.is_sound):
+                    self.attempt += 1
+                if action is Action.START:
+                    self.round.index = 0
                 self.outcome, self._has_begun = None, True
                 self._may_arm = self.phase is Phase.ON_GROUND
                 self._take_control()
